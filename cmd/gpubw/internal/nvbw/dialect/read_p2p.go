@@ -3,7 +3,9 @@ package dialect
 import (
 	"cmp"
 	"math"
+	"regexp"
 	"slices"
+	"strings"
 
 	"gpubw/bench/report"
 )
@@ -36,6 +38,15 @@ const (
 	peerReadLatency  = "p2p_enabled_memcpy_read_latency"
 	peerWriteLatency = "p2p_enabled_memcpy_write_latency"
 )
+
+// kernelTests gives the test that each one becomes with --sm_copy. The option changes only copies between peers.
+var kernelTests = map[string]string{
+	peerRead:         "device_to_device_memcpy_read_sm",
+	peerWrite:        "device_to_device_memcpy_write_sm",
+	peerBoth:         "device_to_device_bidirectional_memcpy_write_sm",
+	peerReadLatency:  peerReadLatency + "_sm",
+	peerWriteLatency: peerWriteLatency + "_sm",
+}
 
 var p2pMatrices = []p2pMatrix{
 	{title: "P2P Connectivity Matrix"},
@@ -75,6 +86,10 @@ var p2pTests = NewCatalogue([]Entry{
 		"The time of one tiny copy by each GPU from each peer."),
 	p2pTest(peerWriteLatency, report.Nanoseconds, report.OneWay, rowWrites,
 		"The time of one tiny copy by each GPU to each peer."),
+	p2pTest(kernelTests[peerReadLatency], report.Nanoseconds, report.OneWay, rowReads,
+		"The time of one tiny copy by a kernel on each GPU from each peer."),
+	p2pTest(kernelTests[peerWriteLatency], report.Nanoseconds, report.OneWay, rowWrites,
+		"The time of one tiny copy by a kernel on each GPU to each peer."),
 })
 
 // p2pTest marks the test as custom, so that its cells are not taken for those of a link between the GPUs.
@@ -83,14 +98,27 @@ func p2pTest(name string, unit report.Unit, pattern report.Pattern, layout repor
 		Name: name, About: about, Unit: unit, Pattern: pattern,
 		Operation: report.OperationCopy, Custom: true, Status: report.Skipped,
 	}
-	return Entry{Test: test, Engine: report.EngineCE, Layout: layout}
+	engine := report.EngineCE
+	if strings.HasSuffix(name, "_sm") {
+		engine = report.EngineSM
+	}
+	return Entry{Test: test, Engine: engine, Layout: layout}
 }
 
 func (s *shape) needsPeerAccess() bool {
 	return !slices.Contains([]string{viaHost, viaHostBoth, viaHostLatency}, s.Name)
 }
 
+// A p2pPreamble is what the lines since the last matrix say of the sample's next run. They begin no run themselves:
+// a command may have printed nothing, and other samples print the same lines about peer access.
+type p2pPreamble struct {
+	smCopy     bool
+	peerAccess peerAccess
+}
+
 var p2pRules = []rule{
+	// Word processors turn two hyphens into a dash.
+	{cue: p2pSample, start: p2pSample + `(?:\.exe)?((?: [-–—]\S+)+|$)`, take: (*textReader).p2pCommand},
 	{cue: "P2P", start: `\[P2P \(Peer-to-Peer\) GPU Bandwidth Latency Test\]`, take: (*textReader).p2pBanner},
 	{
 		cue: "pciBusID", start: `Device: (\d{1,4}),`,
@@ -108,7 +136,19 @@ var p2pRules = []rule{
 	{cue: "Cuda failure", rest: `(Cuda failure .*)`, take: (*textReader).p2pFailure},
 }
 
-func (t *textReader) p2pBanner([]string) { t.beginRun(savedHeader{tool: report.Tool{Name: p2pSample}}) }
+var smCopyOption = regexp.MustCompile(`\bsm_copy\b`)
+
+// p2pCommand reads a pasted command line, since nothing that the sample prints shows --sm_copy.
+func (t *textReader) p2pCommand(groups []string) {
+	t.smCopy = smCopyOption.MatchString(groups[0])
+	t.preamble = p2pPreamble{smCopy: t.smCopy}
+}
+
+func (t *textReader) p2pBanner([]string) {
+	t.beginRun(savedHeader{tool: report.Tool{Name: p2pSample}})
+	t.smCopy = t.preamble.smCopy
+	t.preamble = p2pPreamble{}
+}
 
 func (t *textReader) p2pDevice(groups []string) {
 	name, bus, slot, domain := groups[1], groups[2], groups[3], groups[4]
@@ -117,15 +157,7 @@ func (t *textReader) p2pDevice(groups []string) {
 }
 
 func (t *textReader) p2pAccess(groups []string) {
-	t.header(p2pSample)
-	t.setAccess(number(groups[0]), number(groups[2]), groups[1] == "CAN")
-}
-
-func (t *textReader) setAccess(gpu, peer int, access bool) {
-	if t.run.peerAccess == nil {
-		t.run.peerAccess = map[[2]int]bool{}
-	}
-	t.run.peerAccess[[2]int{gpu, peer}] = access
+	t.preamble.peerAccess.set(number(groups[0]), number(groups[2]), groups[1] == "CAN")
 	t.figures++
 }
 
@@ -136,15 +168,22 @@ func (t *textReader) p2pTitle(groups []string) {
 		t.run.gap(t.line, "a matrix is left out: gpubw does not know the title %q", groups[0])
 		return
 	}
-	m := &p2pMatrices[i]
+	m := p2pMatrices[i]
+	if t.smCopy {
+		m.test = cmp.Or(kernelTests[m.test], m.test)
+	}
 	if m.test == "" || t.run.tool.Name != p2pSample {
 		t.header(p2pSample)
 	}
 	if t.run.hasTest(m.test) {
 		t.repeatRun()
 	}
+	if len(t.run.tests) == 0 && t.preamble.peerAccess != nil {
+		t.run.peerAccess = t.preamble.peerAccess
+	}
+	t.preamble = p2pPreamble{}
 	t.table = &table{line: t.line, title: m.title}
-	t.sample = m
+	t.sample = &m
 }
 
 func (t *textReader) p2pQueueTimes([]string) {
@@ -206,7 +245,8 @@ func (t *textReader) readConnectivity(labels []string) {
 	}
 	for i, row := range slices.Collect(slices.Chunk(labels[n:], n+1)) {
 		for peer, access := range row[1:] {
-			t.setAccess(i, peer, access == "1")
+			t.run.peerAccess.set(i, peer, access == "1")
+			t.figures++
 		}
 	}
 }

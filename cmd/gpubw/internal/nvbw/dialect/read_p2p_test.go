@@ -114,3 +114,92 @@ func TestAP2PMatrixThatIsCutShortIsLeftOut(t *testing.T) {
 		t.Errorf("got %s, with gaps %s", results, gaps)
 	}
 }
+
+func TestSMCopyMakesPeerCopiesAKernels(t *testing.T) {
+	r := readOne(t, "$ ./p2pBandwidthLatencyTest --p2p_read --sm_copy\n"+p2pHeader+
+		p2pMatrix(disabled, 31, 32)+
+		p2pMatrix(writes, 251, 252)+
+		p2pMatrix("Unidirectional P2P=Enabled Bandwidth (P2P Reads) Matrix (GB/s)", 241, 242)+
+		p2pMatrix("Bidirectional P2P=Enabled Bandwidth Matrix (GB/s)", 502, 504)+
+		p2pLatency("P2P=Disabled Latency Matrix (us)", 16.01, 17.02)+
+		p2pLatency("P2P=Enabled Latency (P2P Writes) Matrix (us)", 2.01, 2.02)+
+		p2pLatency("P2P=Enabled Latency (P2P Reads) Matrix (us)", 2.11, 2.12))
+	got := map[string]report.Engine{}
+	for _, test := range r.Tests {
+		got[test.Name] = test.Cells[0].Engine
+	}
+	want := map[string]report.Engine{
+		"device_local_copy":                              report.EngineCE,
+		"p2p_disabled_memcpy":                            report.EngineCE,
+		"p2p_disabled_memcpy_latency":                    report.EngineCE,
+		"device_to_device_memcpy_write_sm":               report.EngineSM,
+		"device_to_device_memcpy_read_sm":                report.EngineSM,
+		"device_to_device_bidirectional_memcpy_write_sm": report.EngineSM,
+		"p2p_enabled_memcpy_write_latency_sm":            report.EngineSM,
+		"p2p_enabled_memcpy_read_latency_sm":             report.EngineSM,
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestSMCopyCountsForTheRunOfItsCommand(t *testing.T) {
+	const (
+		plain  = "$ ./p2pBandwidthLatencyTest\n"
+		smCopy = "$ ./p2pBandwidthLatencyTest --sm_copy\n"
+	)
+	matrix := p2pMatrix(writes, 251, 252)
+	run := p2pHeader + matrix
+	for _, c := range []struct{ name, text, want string }{
+		{"a later run with no command", smCopy + run + run, "sm ce"},
+		{"runs with commands", plain + run + smCopy + run + plain + run, "ce sm ce"},
+		{"matrices with no header", smCopy + matrix + plain + matrix, "sm ce"},
+		{"a command that printed nothing", smCopy + "No such file\n" + plain + run, "ce"},
+		{"a command after the run", run + smCopy, "ce"},
+		{"a pipe", "a:~/p2pBandwidthLatencyTest$ ./p2pBandwidthLatencyTest -sm_copy | tee p2pBandwidthLatencyTest.log\n" + run, "sm"},
+		{"Windows", `C:\> p2pBandwidthLatencyTest.exe --numElems=80000000 --sm_copy` + "\n" + run, "sm"},
+		{"prose", "With `p2pBandwidthLatencyTest —sm_copy` I get:\n" + run, "sm"},
+		{"no line breaks", strings.ReplaceAll(smCopy+run, "\n", " ") + "\n", "sm"},
+		{"prose that denies it", "I ran p2pBandwidthLatencyTest without --sm_copy\n" + run, "ce"},
+		{"the help", "Usage:  p2pBandwidthLatencyTest [OPTION]...\n--sm_copy  Use kernels\n" + run, "ce"},
+		{"another program's option", "$ ./other --sm_copy\n" + run, "ce"},
+	} {
+		var engines []string
+		for _, run := range read(t, c.text) {
+			for _, test := range run.Report.Tests {
+				if strings.HasPrefix(test.Name, "device_to_device_") {
+					engines = append(engines, string(test.Cells[0].Engine))
+				}
+			}
+		}
+		got := strings.Join(engines, " ")
+		if got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestAnotherSamplesAccessLineChangesNothing(t *testing.T) {
+	const stray = "Device=0 CANNOT Access Peer Device=1\n"
+	for _, parts := range [][]string{
+		{p2pHeader + p2pMatrix(disabled, 5, 6), p2pMatrix(writes, 251, 252)},
+		{
+			"nvbandwidth Version: v0.8\nDevice 0: NVIDIA L4\nDevice 1: NVIDIA L4\n",
+			"Running " + upload + ".\n",
+			"0 1\n0 24.00 25.00\nSUM " + upload + " 49.00\n",
+		},
+	} {
+		want := readOne(t, strings.Join(parts, ""))
+		got := readOne(t, stray+strings.Join(parts, stray)+stray)
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+func TestAP2PSampleThatEndsInItsHeaderIsAGap(t *testing.T) {
+	_, gaps := outcome(read(t, p2pHeader+"Device=0 CAN Access Peer Device=1\n")...)
+	if !strings.Contains(gaps, "no results") {
+		t.Errorf("got gaps %q", gaps)
+	}
+}

@@ -23,6 +23,9 @@ type textReader struct {
 	// previous is the last phrase. At the start of a line it is the first phrase of the line above, since what follows
 	// that may be other columns of a table.
 	previous string
+	// smCopy is true while the CUDA sample's matrices are those of a command line with --sm_copy.
+	smCopy   bool
+	preamble p2pPreamble
 	progress
 }
 

@@ -37,9 +37,18 @@ type savedHeader struct {
 	cuda      int
 	simulated bool
 	// devices is in the order listed, which under a launcher is that of the ranks.
-	devices []device
-	// peerAccess says whether one GPU can address another, for the pairs of which the run tells.
-	peerAccess map[[2]int]bool
+	devices    []device
+	peerAccess peerAccess
+}
+
+// peerAccess says whether one GPU can address another, for the pairs of which a run tells.
+type peerAccess map[[2]int]bool
+
+func (a *peerAccess) set(gpu, peer int, access bool) {
+	if *a == nil {
+		*a = peerAccess{}
+	}
+	(*a)[[2]int{gpu, peer}] = access
 }
 
 type savedTest struct {
