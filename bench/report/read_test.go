@@ -32,6 +32,7 @@ func TestParseRefuses(t *testing.T) {
 		},
 		{from: `"tests":[`, to: `"tests":[{"name":"t","status":"measured","unit":"ns"},`, want: "no cells"},
 		{from: `"gpus":[`, to: `"gpus":[` + strings.Repeat("{},", 4096), want: "more than 4096 GPUs"},
+		{from: `"engine":"ce"`, to: `"engine":"CE"`, want: `unknown engine "CE"`},
 		{from: `"GB/s"`, to: `"MB/s"`, want: "unknown unit"},
 		{from: `"measured","value"`, to: `"fine","value"`, want: "unknown status"},
 		{from: `"findings":[]`, to: `"findings":[{"severity":"fatal"}]`, want: "unknown severity"},

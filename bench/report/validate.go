@@ -84,6 +84,9 @@ func (t *Test) validate(nodes map[string]bool) error {
 	return nil
 }
 
+// The engine decides which floor a cell is held to, so a misspelt one could pass a slow cell.
+var engines = []Engine{EngineCE, EngineSM, EngineTMA, EngineCPU, EngineMPI, EngineNCCL}
+
 func (c *Cell) validate(nodes map[string]bool) error {
 	for _, p := range [...]Place{c.Src, c.Dst, c.By} {
 		if !nodes[p.Node()] {
@@ -93,6 +96,8 @@ func (c *Cell) validate(nodes map[string]bool) error {
 	switch {
 	case !c.Status.known():
 		return fmt.Errorf("unknown status %q", c.Status)
+	case c.Engine != "" && !slices.Contains(engines, c.Engine):
+		return fmt.Errorf("unknown engine %q", c.Engine)
 	case c.Bytes < 0:
 		return fmt.Errorf("its size is %d", c.Bytes)
 	case c.Status == Measured && impossible(c.Value):
