@@ -46,14 +46,12 @@ func Inspect(ctx context.Context, o Options) (*report.Report, error) {
 // Judge works out a report's ceilings, verdicts and findings afresh, as after merging.
 // If r.Options.GPUs is set, every node must have that many GPUs.
 func Judge(r *report.Report) {
-	r.Upgrade()
 	verdict.Judge(r)
 }
 
 // JudgeAgainst is Judge that also holds the report against a baseline, as Check does. If the baseline is no guide to
 // the report's machines, it returns an *OptionError and judges nothing.
 func JudgeAgainst(r, baseline *report.Report) error {
-	r.Upgrade()
 	b, err := verdict.NewBaseline(baseline, r, plan.CheckTests())
 	if err != nil {
 		return &OptionError{Flag: "--expect", Reason: err.Error()}

@@ -36,7 +36,7 @@ func Parse(data []byte) (*Report, error) {
 	if err := r.validate(); err != nil {
 		return nil, fmt.Errorf("damaged report: %w", err)
 	}
-	r.Upgrade()
+	r.upgrade()
 	r.compact()
 	return &r, nil
 }

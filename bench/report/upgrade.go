@@ -8,12 +8,12 @@ import (
 	"strings"
 )
 
-// Version 0.1.0 kept some facts only in the names of tests, in notes and in other words for people. This file alone
-// knows those names and sentences. They are frozen, so nothing here follows a change of today's wording.
+// The first builds of version 0.1.0 kept some facts only in the names of tests, in notes and in other words for people.
+// This file alone knows those names and sentences. They are frozen, and do not follow today's wording.
 
-// Upgrade fills in what a report of an earlier version lacks, where that can be derived. It changes no field that the
-// report has. Parse and bench.Judge call it, so only a report that was decoded in another way may need it.
-func (r *Report) Upgrade() {
+// upgrade fills in what a report of an earlier version lacks, where that can be derived. It changes no field that the
+// report has.
+func (r *Report) upgrade() {
 	r.upgradeTests()
 	for i := range r.Nodes {
 		for k := range r.Nodes[i].GPUs {

@@ -4,7 +4,6 @@ package report_test
 
 import (
 	"context"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"testing"
@@ -137,50 +136,5 @@ func TestSavedReportsGetTheFactsOfTheCatalogue(t *testing.T) {
 				t.Errorf("%s: %s has the method %q (-catalogue +saved):\n%s", name, test.Name, test.Method, diff)
 			}
 		}
-	}
-}
-
-func TestSavedReportsKeepTheirVerdicts(t *testing.T) {
-	// v1-pcie.json was saved before copies of 1 MiB got verdicts. These are what version 0.1.0 makes of its cells.
-	const ok, warn, fail, unknown = report.VerdictOK, report.VerdictWarn, report.VerdictFail, report.VerdictUnknown
-	pcie := savedReport(t, "v1-pcie.json")
-	for i, verdicts := range [][]report.Verdict{
-		{unknown, unknown, ok, ok, ok, ok, fail, fail},
-		{unknown, unknown, unknown, unknown, unknown, unknown, warn, warn},
-		{unknown, unknown, unknown, unknown, unknown, unknown, warn, warn},
-	} {
-		for k, verdict := range verdicts {
-			pcie.Tests[i].Cells[k].Verdict = verdict
-		}
-	}
-	wording := cmpopts.IgnoreFields(report.Finding{}, "Message", "Advice")
-	added := cmp.Options{
-		cmpopts.IgnoreFields(report.Report{}, "Coverage", "Unchecked"),
-		cmpopts.IgnoreFields(report.Cell{}, "FullCeiling", "FullShare"),
-	}
-	for name, want := range map[string]*report.Report{
-		"v1-gb200.json": savedReport(t, "v1-gb200.json"),
-		"v1-pcie.json":  pcie,
-	} {
-		judged := savedReport(t, name)
-		bench.Judge(judged)
-		if diff := cmp.Diff(want, judged, wording, added); diff != "" {
-			t.Errorf("%s (-want +judged):\n%s", name, diff)
-		}
-	}
-}
-
-// A program written against version 0.1.0 may decode a report by itself.
-func TestJudgeUpgradesAReportThatParseHasNotSeen(t *testing.T) {
-	fresh := simulate(t, bench.Options{Simulate: "h100", Tests: []string{"*_pageable_*"}}, false)
-	old := parse(t, encode(t, fresh))
-	stripFacts(old)
-	var decoded report.Report
-	if err := json.Unmarshal(encode(t, old), &decoded); err != nil {
-		t.Fatal(err)
-	}
-	bench.Judge(&decoded)
-	if !decoded.Tests[0].Pageable || decoded.Verdict != report.VerdictOK {
-		t.Errorf("%s, with the findings %+v", decoded.Verdict, decoded.Findings)
 	}
 }

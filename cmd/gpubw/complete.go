@@ -12,7 +12,7 @@ import (
 	"gpubw/bench"
 )
 
-// completeCmd answers the scripts in deploy/packaging/completions, and those that earlier releases installed.
+// completeCmd answers the scripts in deploy/packaging/completions.
 // It follows bash's "complete -C": COMP_LINE holds the command line, and each line of output is a candidate for the
 // last word. With no candidates, the shell offers files.
 //
