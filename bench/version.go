@@ -3,7 +3,7 @@ package bench
 import "runtime/debug"
 
 // Version is gpubw's.
-const Version = "0.1.0"
+const Version = "0.2.0"
 
 // commit is set by the linker in a release build.
 var commit string
