@@ -15,8 +15,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
+
+	"gpubw/bench/report"
 )
 
 // A releasedFlag is a flag's spellings, and a value that it takes. A switch has no value.
@@ -36,10 +39,23 @@ var (
 		{long: "--json", short: "-j"},
 		{long: "--output", short: "-o", value: "a.json --output b.csv"},
 	}
-	releasedRunFlags = slices.Concat(releasedMachineFlags, releasedOutputFlags, []releasedFlag{
+	releasedReportFlags  = slices.Concat(releasedOutputFlags, []releasedFlag{{long: "--verdicts-only"}})
+	releasedVerdictFlags = []releasedFlag{
+		{long: "--expect", value: "good.json"},
+		{long: "--gpus", value: "8"},
+		{long: "--strict"},
+	}
+	releasedCheckFlags = slices.Concat(releasedMachineFlags, releasedReportFlags, releasedVerdictFlags, []releasedFlag{
+		{long: "--idle-only"},
+		{long: "--no-network"},
+		{long: "--seed", value: "7"},
+		{long: "--trace", value: "trace.json"},
+	})
+	releasedRunFlags = slices.Concat(releasedMachineFlags, releasedReportFlags, []releasedFlag{
 		{long: "--test", short: "-t", value: "0,1 --test 2"},
 		{long: "--size", short: "-b", value: "4KiB..1GiB"},
 		{long: "--samples", short: "-i", value: "3"},
+		{long: "--kernel", value: "resident"},
 		{long: "--mean", short: "-m"},
 		{long: "--huge-pages", short: "-H"},
 		{long: "--pairs", short: "-P", value: "-1"},
@@ -52,21 +68,18 @@ var (
 
 // releasedCommands has each command, with the arguments that it requires.
 var releasedCommands = map[string][]releasedFlag{
-	"":    releasedRunFlags,
-	"run": releasedRunFlags,
-	"check": slices.Concat(releasedMachineFlags, releasedOutputFlags, []releasedFlag{
-		{long: "--expect", value: "good.json"},
-		{long: "--seed", value: "7"},
-		{long: "--trace", value: "trace.json"},
+	"":      releasedRunFlags,
+	"run":   releasedRunFlags,
+	"check": releasedCheckFlags,
+	"soak": slices.Concat(releasedCheckFlags, []releasedFlag{
+		{long: "--duration", value: "20m"},
+		{long: "--test", short: "-t", value: "0,1 --test 2"},
 	}),
-	"doctor":               slices.Concat(releasedMachineFlags, releasedOutputFlags),
-	"list":                 {{long: "--json", short: "-j"}},
-	"report a.json b.json": releasedOutputFlags,
-	"compare old.json new.json": {
-		{long: "--threshold", value: "3%"},
-		{long: "--format", short: "-F", value: "json"},
-		{long: "--json", short: "-j"},
-	},
+	"doctor":                    slices.Concat(releasedMachineFlags, releasedReportFlags),
+	"selftest":                  slices.Concat(releasedMachineFlags, []releasedFlag{{long: "--json", short: "-j"}}),
+	"list":                      {{long: "--json", short: "-j"}},
+	"report a.json b.json":      slices.Concat(releasedReportFlags, releasedVerdictFlags, []releasedFlag{{long: "--check"}}),
+	"compare old.json new.json": slices.Concat(releasedOutputFlags, []releasedFlag{{long: "--threshold", value: "3%"}}),
 }
 
 var releasedDropInFlags = []releasedFlag{
@@ -87,6 +100,8 @@ var releasedDropInFlags = []releasedFlag{
 	{long: "--perfFormatter"},
 	{long: "--disablePerformanceCache"},
 	{long: "--disableNvlinkSMScheduling"},
+	{long: "--force-raw-pointer"},
+	{long: "--force-nvml-fabric-info-fallback"},
 	{long: "--list", short: "-l"},
 	{long: "--version"},
 	{long: "--help", short: "-h"},
@@ -161,21 +176,38 @@ func TestReleasedExitCodes(t *testing.T) {
 	t.Setenv("GPUBW_SIMULATE", "h100")
 	outputOf(t, "--simulate h100 -t 0 -o good.json")
 	outputOf(t, "--simulate h100 -t 0 -o slow.json --fault slow:factor=0.5")
+	outputOf(t, "check --simulate h100 -o checked.json")
 	for line, want := range map[string]int{
-		"--simulate h100 -t 0 --fault corrupt":             1,
-		"--simulate h100 -t nonsense":                      2,
-		"--simulate h100 -t 4":                             3,
-		"check --simulate h100":                            0,
-		"check --simulate h100 --fault pcie-width:lanes=8": 1,
-		"check --simulate h100 --fault not-ready":          3,
-		"doctor --simulate h100":                           0,
-		"doctor --simulate h100 --fault not-ready":         3,
-		"report slow.json":                                 0,
-		"report absent.json":                               2,
-		"compare slow.json good.json":                      0,
-		"compare good.json slow.json":                      1,
-		"nvbandwidth -t 0":                                 0,
-		"nvbandwidth --nonsense":                           1,
+		"--simulate h100 -t 0 --fault corrupt":                 1,
+		"--simulate h100 -t nonsense":                          2,
+		"--simulate h100 -t 4":                                 3,
+		"check --simulate h100":                                0,
+		"check --simulate h100 --fault pcie-width:lanes=8":     1,
+		"check --simulate h100 --fault not-ready":              3,
+		"check --simulate h100 --gpus 2":                       1,
+		"check --simulate h100 --expect checked.json":          0,
+		"check --simulate h100 --expect absent.json":           2,
+		"check --simulate h100 --fault no-nvml --strict":       1,
+		"check --simulate h100-nvl --fault busy --idle-only":   0,
+		"check --simulate hgx-h100:2":                          0,
+		"check --simulate hgx-h100:2 --fault nic-corrupt":      1,
+		"soak --simulate h100 --duration 1m":                   0,
+		"soak --simulate h100 --duration 1m --fault corrupt":   1,
+		"soak --simulate h100 --duration 1m --fault not-ready": 3,
+		"selftest --simulate h100":                             0,
+		"selftest --simulate h100 --fault corrupt":             1,
+		"selftest --simulate h100 --fault not-ready":           3,
+		"report --check checked.json":                          0,
+		"report --check slow.json":                             1,
+		"compare good.json absent.json":                        2,
+		"doctor --simulate h100":                               0,
+		"doctor --simulate h100 --fault not-ready":             3,
+		"report slow.json":                                     0,
+		"report absent.json":                                   2,
+		"compare slow.json good.json":                          0,
+		"compare good.json slow.json":                          1,
+		"nvbandwidth -t 0":                                     0,
+		"nvbandwidth --nonsense":                               1,
 	} {
 		if got := runInProcess(t, strings.Fields(line)...); got.code != want {
 			t.Errorf("gpubw %s: exit %d, want %d\n%s", line, got.code, want, got.stderr)
@@ -209,16 +241,112 @@ func TestReleasedDropInTestIndices(t *testing.T) {
 }
 
 func TestReleasedCSVColumns(t *testing.T) {
-	header, err := csv.NewReader(strings.NewReader(outputOf(t, "--simulate h100 -t 0 -F csv"))).Read()
-	if err != nil {
+	const saved = savedReports + "/v1-network.json"
+	for list, line := range map[string]string{
+		"columns.txt":            "report -F csv " + saved,
+		"comparison-columns.txt": "compare -F csv " + saved + " " + saved,
+	} {
+		header, err := csv.NewReader(strings.NewReader(outputOf(t, line))).Read()
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantPrefix(t, header, releasedLines(t, list))
+	}
+}
+
+const savedReports = "../../bench/report/testdata"
+
+// The verdicts of a saved report are worked out again, and may be corrected. What it measured must stay.
+func TestSavedReportsKeepTheirReadingsInEveryFormat(t *testing.T) {
+	names, _ := filepath.Glob(savedReports + "/*.json")
+	if len(names) == 0 {
+		t.Fatal("no saved report")
+	}
+	for _, name := range names {
+		saved, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		shown := map[string]string{}
+		for _, format := range []string{"text", "json", "csv", "prometheus", "html"} {
+			shown[format] = outputOf(t, "report -F "+format+" "+name)
+		}
+		diff := cmp.Diff(readingsIn(t, saved), readingsIn(t, []byte(shown["json"])))
+		if diff != "" {
+			t.Errorf("%s (-saved +shown):\n%s", name, diff)
+		}
+	}
+}
+
+// readings is the part of a report that does not depend on how it is judged.
+type readings struct {
+	Nodes []struct {
+		Name       string
+		GPUs, NICs []struct{ Name, PCI string }
+		History    struct {
+			Periods []report.Period
+			Paths   []report.PathHistory
+			GPUs    []report.GPUHistory
+		}
+	}
+	Racks []struct{ Nodes []string }
+	Tests []struct {
+		Name  string
+		Cells []struct {
+			Src, Dst, By, Status  string
+			Bytes, Value, Reverse float64
+			Samples               []float64
+		}
+	}
+}
+
+func readingsIn(t *testing.T, document []byte) readings {
+	t.Helper()
+	var r readings
+	if err := json.Unmarshal(document, &r); err != nil {
 		t.Fatal(err)
 	}
-	wantPrefix(t, header, releasedLines(t, "columns.txt"))
+	return r
+}
+
+// Each line of fields.txt is a type of a report or a comparison, and then the JSON names of its fields.
+func TestReleasedJSONFields(t *testing.T) {
+	fields := map[string][]string{}
+	addJSONFields(fields, reflect.TypeFor[report.Report]())
+	addJSONFields(fields, reflect.TypeFor[report.Comparison]())
+	for _, line := range releasedLines(t, "fields.txt") {
+		typeName, names, _ := strings.Cut(line, " ")
+		for name := range strings.FieldsSeq(names) {
+			if !slices.Contains(fields[typeName], name) {
+				t.Errorf("%s has lost its field %q", typeName, name)
+			}
+		}
+	}
+}
+
+// addJSONFields adds the JSON names in each struct that a value of the type can hold.
+func addJSONFields(fields map[string][]string, of reflect.Type) {
+	switch of.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Map:
+		addJSONFields(fields, of.Elem())
+	case reflect.Struct:
+		if fields[of.Name()] != nil {
+			return
+		}
+		for _, field := range reflect.VisibleFields(of) {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if name != "" && name != "-" {
+				fields[of.Name()] = append(fields[of.Name()], name)
+				addJSONFields(fields, field.Type)
+			}
+		}
+	default:
+	}
 }
 
 // Each line of metrics.txt is a metric's name and then its labels.
 func TestReleasedMetrics(t *testing.T) {
-	text := outputOf(t, "--simulate pcie-4gpu -t 0,2,8,32 --fault pcie-width:gpu=3,lanes=8 -F prometheus")
+	text := outputOf(t, "--simulate hgx-h100:2 -t 0,2,8,32,74 --fault pcie-width:gpu=3,lanes=8 -F prometheus")
 	parser := expfmt.NewTextParser(model.LegacyValidation)
 	families, err := parser.TextToMetricFamilies(strings.NewReader(text))
 	if err != nil {
