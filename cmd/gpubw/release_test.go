@@ -75,10 +75,12 @@ var releasedCommands = map[string][]releasedFlag{
 		{long: "--duration", value: "20m"},
 		{long: "--test", short: "-t", value: "0,1 --test 2"},
 	}),
-	"doctor":                    slices.Concat(releasedMachineFlags, releasedReportFlags),
-	"selftest":                  slices.Concat(releasedMachineFlags, []releasedFlag{{long: "--json", short: "-j"}}),
-	"list":                      {{long: "--json", short: "-j"}},
-	"report a.json b.json":      slices.Concat(releasedReportFlags, releasedVerdictFlags, []releasedFlag{{long: "--check"}}),
+	"doctor":   slices.Concat(releasedMachineFlags, releasedReportFlags),
+	"selftest": slices.Concat(releasedMachineFlags, []releasedFlag{{long: "--json", short: "-j"}}),
+	"list":     {{long: "--json", short: "-j"}},
+	"report a.json b.json": slices.Concat(releasedReportFlags, releasedVerdictFlags, []releasedFlag{
+		{long: "--check"},
+	}),
 	"compare old.json new.json": slices.Concat(releasedOutputFlags, []releasedFlag{{long: "--threshold", value: "3%"}}),
 }
 

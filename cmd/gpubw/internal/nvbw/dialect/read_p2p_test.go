@@ -156,7 +156,7 @@ func TestSMCopyCountsForTheRunOfItsCommand(t *testing.T) {
 		{"matrices with no header", smCopy + matrix + plain + matrix, "sm ce"},
 		{"a command that printed nothing", smCopy + "No such file\n" + plain + run, "ce"},
 		{"a command after the run", run + smCopy, "ce"},
-		{"a pipe", "a:~/p2pBandwidthLatencyTest$ ./p2pBandwidthLatencyTest -sm_copy | tee p2pBandwidthLatencyTest.log\n" + run, "sm"},
+		{"a pipe", "$ ./p2pBandwidthLatencyTest -sm_copy | tee p2pBandwidthLatencyTest.log\n" + run, "sm"},
 		{"Windows", `C:\> p2pBandwidthLatencyTest.exe --numElems=80000000 --sm_copy` + "\n" + run, "sm"},
 		{"prose", "With `p2pBandwidthLatencyTest —sm_copy` I get:\n" + run, "sm"},
 		{"no line breaks", strings.ReplaceAll(smCopy+run, "\n", " ") + "\n", "sm"},
