@@ -7,7 +7,6 @@ package bench
 
 import (
 	"context"
-	"slices"
 
 	"gpubw/bench/internal/plan"
 	"gpubw/bench/internal/session"
@@ -59,8 +58,7 @@ func JudgeAgainst(r, baseline *report.Report) error {
 	for i := range r.Tests {
 		b.Expect(r.Nodes, &r.Tests[i])
 	}
-	r.Findings = slices.DeleteFunc(r.Findings, func(f report.Finding) bool { return f.Code == report.CodeBaseline })
-	r.Findings = append(r.Findings, b.Findings(r)...)
+	b.ExpectOfNodes(r)
 	verdict.Judge(r)
 	return nil
 }

@@ -62,7 +62,7 @@ func (s *score) add(tb testing.TB, t *trial) {
 	o := t.check(tb)
 	e := t.expect()
 	failures, named := t.blames(o)
-	passed := o.Verdict == report.VerdictOK || o.Verdict == report.VerdictWarn
+	passed := passes(o.Report)
 
 	var wrong []string
 	for b := range e.must {
@@ -110,7 +110,9 @@ func healthyCampaign(tb testing.TB, machine trialMachine, first, trials uint64) 
 	for seed := first; seed < first+trials; seed++ {
 		t := healthyTrial(machine, seed)
 		o := t.check(tb)
-		if o.Verdict != report.VerdictOK && o.Verdict != report.VerdictWarn {
+		// Without NVML nothing shows a cloud machine's narrow hops, and it reads under a quarter of its model's rate.
+		isLeftOpen := o.Verdict == report.VerdictUnknown && t.noNVML && machine.guest
+		if !passes(o.Report) && !isLeftOpen {
 			failed++
 			tb.Logf("%s: %s with %s", t, o.Verdict, findings(o.Report))
 		}

@@ -86,10 +86,10 @@ func (e expectation) addFault(f injection, g part) {
 		e.add(report.CodeSlow, g, false)
 	case slices.Contains(takesAway, f.name) && e.count(g.node, e.isVisible) == 0:
 		e.add(report.CodeDriver, g, false)
-	case e.isGuest(g) && f.name == "slot":
-		// A guest cannot tell a narrow slot from a link that trained narrow.
-		e.add(report.CodePCIeWidth, g, false)
-	case e.isGuest(g) && f.name == "slot-gen":
+	case f.name == "slot" && (e.isGuest(g) || e.machine.module):
+		// A guest cannot tell a narrow slot from a link that trained narrow, and a module has no slot.
+		e.add(report.CodePCIeWidth, g, !e.isGuest(g) && !e.noNVML && e.works(g) && !e.has(g, "pcie-width"))
+	case f.name == "slot-gen" && (e.isGuest(g) || e.machine.module):
 		e.add(report.CodePCIeGen, g, false)
 	case f.name == "split-fabric" && e.isSplitEvenly():
 		for _, other := range e.gpus() {

@@ -66,7 +66,7 @@ var namedFaults = []struct{ machine, faults, want, says string }{
 		want: fail(report.CodeSlow, "sim0/gpu3", "sim0/gpu0"), says: "siblings",
 	},
 	{
-		machine: "rtx-4gpu", faults: "slow:gpu=0 slow:gpu=1 slow:gpu=2 slow:gpu=3",
+		machine: "pcie-4gpu", faults: "slow:gpu=0 slow:gpu=1 slow:gpu=2 slow:gpu=3",
 		want: fail(report.CodeSlow, "sim0"), says: "of its link",
 	},
 	{
@@ -223,8 +223,12 @@ var combinedFaults = []struct {
 		want: together(fail(report.CodeSlow, "sim0/gpu1"), warn(report.CodeLowMemory, "sim0/gpu1")),
 	},
 	{
-		machine: "h100", faults: "slow:factor=0.1", tests: "0", size: "2GiB",
+		machine: "h100", faults: "slow:factor=0.3", tests: "0", size: "2GiB",
 		want: warn(report.CodeSlow, "sim0/gpu0"),
+	},
+	{
+		machine: "h100", faults: "slow:factor=0.1", tests: "0", size: "2GiB",
+		want: fail(report.CodeSlow, "sim0/gpu0"),
 	},
 	{
 		machine: "gb200:2", tests: "0-5,34,35", size: "4KiB..4GiB",

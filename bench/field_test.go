@@ -38,6 +38,77 @@ type fieldCase struct {
 
 var mustFail = []fieldCase{
 	{
+		name:    "one of two nodes has a twentieth of its network",
+		machine: "hgx-h100:2", faults: "nic-slow:node=1,factor=0.05",
+		want: fail(report.CodeSlow, "sim0", "sim1"), says: "5% of the 50.0 GB/s",
+	},
+	{
+		name:    "a whole rail is slow",
+		machine: "gb200:3", faults: onEach(3, "nic-slow:node=%d,nic=2,factor=0.05"),
+		want: fail(report.CodeSlow, "sim0/nic2", "sim1/nic2", "sim2/nic2"),
+	},
+	{
+		name:    "a slow NIC behind an older slot",
+		machine: "hgx-h100:3", faults: "nic-slow:node=1,nic=3,factor=0.05 slot-gen:node=1,gpu=3,gen=4",
+		want: together(fail(report.CodeSlow, "sim1/nic3"), warn(report.CodePCIeGen, "sim1/gpu3")),
+	},
+	{
+		name:    "a slow NIC on guests",
+		machine: "gb200:3", faults: "nic-slow:node=1,nic=1,factor=0.05 " + onEach(3, "guest:node=%d"), devices: "0,1",
+		want: fail(report.CodeSlow, "sim1/nic1"),
+	},
+	{
+		name:    "most nodes fall back",
+		machine: "gb200:6", faults: onEach(4, "network-fallback:node=%d"),
+		want: together(
+			fail(report.CodeNetworkFallback, "sim0"), fail(report.CodeNetworkFallback, "sim1"),
+			fail(report.CodeNetworkFallback, "sim2"), fail(report.CodeNetworkFallback, "sim3"),
+		),
+	},
+	{
+		name:    "a port is down on a node that is checked alone",
+		machine: "hgx-h100", faults: "nic-down:nic=3",
+		want: fail(report.CodeNICDown, "sim0/nic3"), says: "7 of the node's 8",
+	},
+	{
+		name:    "a board alone has seven GPUs",
+		machine: "hgx-h100", faults: "missing:gpu=6",
+		want: fail(report.CodeMissingGPU, "sim0"), says: "is built with 8",
+	},
+	{
+		name:    "a tray alone has three",
+		machine: "gb200", faults: "missing:gpu=3",
+		want: fail(report.CodeMissingGPU, "sim0"), says: "no board of this model",
+	},
+	{
+		name:    "a module's port is narrow",
+		machine: "hgx-h100", faults: "slot:gpu=1,lanes=1",
+		want: fail(report.CodePCIeWidth, "sim0/gpu1"), says: "a module has no slot",
+	},
+	{
+		name:    "a guest's GPU has a fiftieth of its rate",
+		machine: "h100", faults: "guest slow:factor=0.02",
+		want: fail(report.CodeSlow, "sim0/gpu0"),
+	},
+	{
+		name:    "PCIe peers at 3.39 GB/s",
+		machine: "h100-nvl", faults: "no-bridge acs",
+		want: fail(report.CodeSlow, "sim0"), says: "ACS or the IOMMU",
+	},
+	{
+		name:    "PCIe peers at 0.1 GB/s",
+		machine: "pcie-4gpu", faults: "acs:rate=0.1",
+		want: fail(report.CodeSlow, "sim0"), says: "ACS or the IOMMU",
+	},
+	{
+		name:    "most GPUs are slow, and two show what they can do",
+		machine: "hgx-h100", faults: onEach(6, "slow:gpu=%d,factor=0.88"), says: "12% under its siblings",
+		want: together(
+			fail(report.CodeSlow, "sim0/gpu0"), fail(report.CodeSlow, "sim0/gpu1"), fail(report.CodeSlow, "sim0/gpu2"),
+			fail(report.CodeSlow, "sim0/gpu3"), fail(report.CodeSlow, "sim0/gpu4"), fail(report.CodeSlow, "sim0/gpu5"),
+		),
+	},
+	{
 		name:    "every NVLink of a node is down",
 		machine: "hgx-h100", faults: onEach(8, "nvlink-down:gpu=%d,links=18"),
 		want: fail(report.CodeNVLinkDown, "sim0"), says: "all 18 NVLinks of every GPU",
@@ -227,33 +298,48 @@ var mustNotFail = []fieldCase{
 		verdict: report.VerdictUnknown, want: info(report.CodeNoNVML, "sim0"), unchecked: "peer-link [sim0]",
 	},
 	{
-		name:    "PCIe peers at 3.39 GB/s",
-		machine: "h100-nvl", faults: "no-bridge acs",
-		verdict: report.VerdictWarn, want: warn(report.CodeSlow, "sim0"), says: "ACS or the IOMMU",
-	},
-	{
 		name:    "PCIe peers slower than a copy through the host",
 		machine: "pcie-4gpu", faults: "acs:rate=9.9",
-		verdict: report.VerdictWarn, want: warn(report.CodeSlow, "sim0"), says: "ACS or the IOMMU",
+		verdict: report.VerdictUnknown, want: warn(report.CodeSlow, "sim0"), says: "ACS or the IOMMU",
+		unchecked: "peer-link [sim0]",
 	},
 	{
-		name:    "most GPUs are alike and slow",
-		machine: "hgx-h100", faults: onEach(6, "slow:gpu=%d,factor=0.88"),
-		verdict: report.VerdictWarn, says: "12% under its siblings",
-		want: together(
-			warn(report.CodeSlow, "sim0/gpu0"), warn(report.CodeSlow, "sim0/gpu1"), warn(report.CodeSlow, "sim0/gpu2"),
-			warn(report.CodeSlow, "sim0/gpu3"), warn(report.CodeSlow, "sim0/gpu4"), warn(report.CodeSlow, "sim0/gpu5"),
-		),
+		name:    "a desktop's memory does not fill the link",
+		machine: "rtx-4gpu", faults: "slow:factor=0.8", devices: "0",
+		verdict: report.VerdictWarn, want: warn(report.CodeSlow, "sim0/gpu0"), says: "a desktop's memory",
+	},
+	{
+		name:    "a card whose link cannot be seen is very slow",
+		machine: "pcie-4gpu", faults: "no-nvml slot:lanes=1", devices: "0",
+		verdict: report.VerdictUnknown, want: together(warn(report.CodeSlow, "sim0/gpu0"), info(report.CodeNoNVML, "sim0")),
+		says: "save a baseline", unchecked: "host-link [sim0/gpu0]",
+	},
+	{
+		name:    "a lone GPU waits for the fabric",
+		machine: "hgx-h100", faults: "guest fabric-stuck:gpu=7 " + onEach(7, "missing:gpu=%d"),
+		verdict: report.VerdictWarn, want: warn(report.CodeFabric, "sim0/gpu0"),
+	},
+	{
+		name:    "every NIC is at 65 %",
+		machine: "gb200:3", faults: onEach(3, "nic-slow:node=%d,factor=0.65"),
+		verdict: report.VerdictWarn, want: warn(report.CodeSlow, "sim0", "sim1", "sim2"), says: "reaches over 80%",
+	},
+	{
+		name:    "GPUs with RDMA NICs have no NCCL",
+		machine: "gb200:3", faults: "no-nccl",
+		verdict: report.VerdictUnknown, want: info(report.CodeNoNCCL, "sim0", "sim1", "sim2"),
+		unchecked: "rail [sim0 sim1 sim2]",
+	},
+	{
+		name:    "half of a node's rails may be left without cables",
+		machine: "gb200", faults: "nic-down:nic=1 nic-down:nic=3",
+		verdict: report.VerdictWarn,
+		want:    together(warn(report.CodeNICDown, "sim0/nic1"), warn(report.CodeNICDown, "sim0/nic3")),
 	},
 	{
 		name:    "another driver version",
 		machine: "h100:3", faults: "driver-version:node=0",
 		verdict: report.VerdictWarn, want: warn(report.CodeMixedDrivers, "sim0"), says: "on 2 node(s)",
-	},
-	{
-		name:    "a board alone that has seven GPUs",
-		machine: "hgx-h100", faults: "missing:gpu=6",
-		verdict: report.VerdictWarn, want: warn(report.CodeMissingGPU, "sim0"), says: "is built with 8",
 	},
 	{
 		name:    "a narrow hop by design",
@@ -289,8 +375,9 @@ var mustNotFail = []fieldCase{
 	{
 		name:    "a guest that cannot see a narrow switch",
 		machine: "pcie-4gpu", faults: "guest uplink:gpu=3,lanes=8",
-		verdict: report.VerdictWarn, says: "baseline",
-		want: together(warn(report.CodeSlow, "sim0/gpu2"), warn(report.CodeSlow, "sim0/gpu3")),
+		verdict: report.VerdictUnknown, says: "baseline",
+		want:      together(warn(report.CodeSlow, "sim0/gpu2"), warn(report.CodeSlow, "sim0/gpu3")),
+		unchecked: "peer-link [sim0/gpu2 sim0/gpu3]; host-link [sim0/gpu2 sim0/gpu3]",
 	},
 	{
 		name:    "a guest that cannot see its sockets",
@@ -303,7 +390,11 @@ var mustNotFail = []fieldCase{
 		machine: "hgx-h100:2", faults: "container:node=1,gpu=2 vfio:node=1,gpu=3", gpus: 8,
 		verdict: report.VerdictOK,
 	},
-	{name: "machines with unequal numbers of cards", machine: "rtx-4gpu:2", faults: "missing", verdict: report.VerdictOK},
+	{
+		name:    "machines with unequal numbers of cards",
+		machine: "rtx-4gpu:2", faults: "missing",
+		verdict: report.VerdictWarn, want: warn(report.CodeMissingGPU, "sim0"),
+	},
 }
 
 func (c fieldCase) test(t *testing.T) {

@@ -58,6 +58,11 @@ func reparse(t testing.TB, r *report.Report) *report.Report {
 	return saved
 }
 
+// passes reports whether check exits 0 on the report.
+func passes(r *report.Report) bool {
+	return r.Verdict == report.VerdictOK || r.Verdict == report.VerdictWarn
+}
+
 // finding writes a finding in the form that the tests compare: "severity code [where]".
 func finding(severity report.Severity, code string, where []report.Place) string {
 	return fmt.Sprintf("%s %s %v", severity, code, where)

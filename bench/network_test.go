@@ -25,12 +25,15 @@ func TestNetworkFaultsAreNamedOnce(t *testing.T) {
 		{machine: "gb200:2", faults: "nic-slow:node=1,nic=3", want: fail(report.CodeSlow, "sim0/nic3", "sim1/nic3")},
 		{machine: "gb200:2", faults: "nic-slow:node=1", want: warn(report.CodeSlow, "sim0", "sim1")},
 		{machine: "hgx-h100:5", faults: "nic-down:node=2,nic=3", want: fail(report.CodeNICDown, "sim2/nic3")},
-		{machine: "gb200:2", faults: "nic-down:node=0,nic=3 nic-down:node=1,nic=3"},
+		{
+			machine: "gb200:2", faults: "nic-down:node=0,nic=3 nic-down:node=1,nic=3",
+			want: together(fail(report.CodeNICDown, "sim0/nic3"), fail(report.CodeNICDown, "sim1/nic3")),
+		},
 		{machine: "gb200:5", faults: "nic-dead:node=2,nic=0", want: fail(report.CodeTimeout, "sim2/nic0")},
 		{machine: "gb200:5", faults: "nic-corrupt:node=2,nic=1", want: fail(report.CodeCorrupt, "sim2/nic1")},
 		{machine: "gb200:5", faults: "nic-errors:node=2,nic=1", want: warn(report.CodeNICErrors, "sim2/nic1")},
 		{machine: "gb200:5", faults: "network-fallback:node=2", want: fail(report.CodeNetworkFallback, "sim2")},
-		{machine: "gb200:2", faults: "network-fallback", want: warn(report.CodeNetworkFallback, "sim0", "sim1")},
+		{machine: "gb200:2", faults: "network-fallback", want: fail(report.CodeNetworkFallback, "sim0", "sim1")},
 		{machine: "gb200:5", faults: "no-gpudirect", want: warn(report.CodeNoGPUDirect, everyNode...)},
 		{machine: "gb200:5", faults: "no-gpudirect:node=3", want: warn(report.CodeNoGPUDirect, "sim3")},
 		{machine: "gb200:5", faults: "congested", want: warn(report.CodeCongested)},
@@ -70,6 +73,40 @@ func TestNetworkFaultsAreNamedOnce(t *testing.T) {
 		if findings(saved) != findings(r) {
 			t.Errorf("%s %s: once saved, %s", c.machine, c.faults, findings(saved))
 		}
+	}
+}
+
+func TestAMinorityOfSoundNodesIsSpared(t *testing.T) {
+	o := simulated("gb200:12")
+	var want []string
+	for node := range 12 {
+		// These two are not among each other's first partners.
+		if node != 2 && node != 6 {
+			o.Faults = append(o.Faults, fmt.Sprintf("nic-slow:node=%d,factor=0.1", node))
+			want = append(want, fail(report.CodeSlow, report.Place(fmt.Sprint("sim", node))))
+		}
+	}
+	got := strings.Split(findings(check(t, o)), "; ")
+	slices.Sort(got)
+	slices.Sort(want)
+	if !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestOnlyTheCulpritsPathIsCountedFaulty(t *testing.T) {
+	r := check(t, simulated("gb200:5", "nvlink-down:node=4,gpu=1,links=3", "nic-slow:node=1,nic=2"))
+	for _, what := range []report.Aspect{report.AspectDomain, report.AspectRail} {
+		if !slices.Contains(r.Coverage, report.Coverage{What: what, Healthy: 19, Faulty: 1}) {
+			t.Errorf("%s: %+v", what, r.Coverage)
+		}
+	}
+}
+
+func TestAFallbackOfMPIAloneOnlyWarns(t *testing.T) {
+	r := run(t, simulated("gb200:4", "network-fallback:node=2"), "network_host_memcpy_mpi")
+	if findings(r) != warn(report.CodeNetworkFallback, "sim2") {
+		t.Error(findings(r))
 	}
 }
 
@@ -130,7 +167,8 @@ func uncheckedAspects(r *report.Report) []report.Aspect {
 }
 
 func TestWhatTheNetworkLeavesUnchecked(t *testing.T) {
-	withoutNCCL := check(t, simulated("gb200:3", "no-nccl"))
+	// These GPUs have no RDMA NICs, so the job may pass without NCCL.
+	withoutNCCL := check(t, simulated("h100-nvl:3", "no-nccl"))
 	o := simulated("gb200:3", "nic-down:node=1")
 	o.NoNetwork = true
 	withoutNetwork := check(t, o)

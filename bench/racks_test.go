@@ -123,7 +123,7 @@ func TestVerdictsOnSeveralRacks(t *testing.T) {
 		{machine: "gb200:2x2", faults: "slow-rack:node=2", want: "fail slow [sim2 sim3]"},
 		{
 			machine: "gb200:2x3", faults: "slow-rack:node=0 slow:node=5,gpu=2",
-			want: "fail slow [sim0 sim1]; fail slow [sim5/gpu2]",
+			want: "fail slow [sim5/gpu2]; fail slow [sim0 sim1]",
 		},
 	} {
 		o := simulated(c.machine, strings.Fields(c.faults)...)
@@ -140,7 +140,7 @@ func TestPeerAccessThatIsSlowerThanTheHost(t *testing.T) {
 		return slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Code == report.CodePeerSlower })
 	}
 	const tests = "5,device_to_device_staged_memcpy_ce"
-	if slower(run(t, simulated("pcie-4gpu"), tests)) || !slower(run(t, simulated("pcie-4gpu", "acs"), tests)) {
+	if slower(run(t, simulated("pcie-4gpu"), tests)) || !slower(run(t, simulated("pcie-4gpu", "acs:rate=9.9"), tests)) {
 		t.Error("peer-slower is reported on the healthy machine, or not with ACS on")
 	}
 }

@@ -235,6 +235,42 @@ func TestOneLowRoundNeverFails(t *testing.T) {
 	}
 }
 
+func TestAWarningThatStandsHidesNoFalls(t *testing.T) {
+	t.Parallel()
+	o := simulated("pcie-4gpu")
+	for from := 30; from < 270; from += 31 {
+		o.Faults = append(o.Faults, fmt.Sprintf("slow:gpu=1,factor=0.1,from=%ds,until=%ds", from, from+9))
+	}
+	without := findings(soak(t, o, 5*time.Minute))
+	o.Faults = append(o.Faults, "slot-gen:gpu=1")
+	with := findings(soak(t, o, 5*time.Minute))
+	if !strings.Contains(without, "sim0/gpu1") || !strings.Contains(with, without) {
+		t.Errorf("%q without the warning, and %q with it", without, with)
+	}
+}
+
+func TestSoakSeesALinkGoDown(t *testing.T) {
+	t.Parallel()
+	for fault, want := range map[string]string{
+		"nvlink-down:gpu=3,links=1": fail(report.CodeNVLinkDown, "sim0/gpu3"),
+		"nic-down:nic=2":            fail(report.CodeNICDown, "sim0/nic2"),
+	} {
+		r := soak(t, simulated("gb200", fault+",from=30s,until=60s"), 90*time.Second)
+		wantTimes(t, onlyFinding(t, r, want), 30, 60)
+	}
+}
+
+func TestSoakTriesAHungNetworkPathAgain(t *testing.T) {
+	t.Parallel()
+	o := simulated("h100:4", "nic-dead:node=2,from=30s,until=48s")
+	o.Tests = []string{"network_host_memcpy_mpi"}
+	o.Timeout = 5 * time.Second
+	f := onlyFinding(t, soak(t, o, 2*time.Minute), fail(report.CodeTimeout, "sim2/nic0"))
+	if f.LastS > 70 {
+		t.Errorf("it was seen until %g s", f.LastS)
+	}
+}
+
 func TestWrongDataInOneLoadFails(t *testing.T) {
 	t.Parallel()
 	// The fault takes in the end of the round's first turn of load, and no test alone.

@@ -20,18 +20,20 @@ type trialMachine struct {
 	perSwitch int
 	// onBoard GPUs reach each other through NVSwitches, and bridged ones in pairs.
 	peerAccess, onBoard, bridged, fabric, c2c, guest bool
+	// A module sits on a baseboard, and has no slot. With rails, each GPU has a NIC beside it.
+	module, rails bool
 }
 
 var trialMachines = []trialMachine{
-	{name: "h100", gpus: 1},
-	{name: "hgx-h100", gpus: 8, perSwitch: 1, peerAccess: true, onBoard: true},
+	{name: "h100", gpus: 1, module: true},
+	{name: "hgx-h100", gpus: 8, perSwitch: 1, peerAccess: true, onBoard: true, module: true, rails: true},
 	{name: "pcie-4gpu", gpus: 4, perSwitch: 2, peerAccess: true},
 	{name: "pcie-10gpu", gpus: 10, perSwitch: 5, peerAccess: true},
 	{name: "rtx-4gpu", gpus: 4},
-	{name: "gb200", gpus: 4, peerAccess: true, onBoard: true, fabric: true, c2c: true},
-	{name: "h100-cloud", gpus: 8, perSwitch: 1, peerAccess: true, onBoard: true, guest: true},
+	{name: "gb200", gpus: 4, peerAccess: true, onBoard: true, fabric: true, c2c: true, module: true, rails: true},
+	{name: "h100-cloud", gpus: 8, perSwitch: 1, peerAccess: true, onBoard: true, guest: true, module: true},
 	{name: "h100-nvl", gpus: 4, peerAccess: true, bridged: true},
-	{name: "gh200", gpus: 1, c2c: true},
+	{name: "gh200", gpus: 1, c2c: true, module: true},
 }
 
 // A part is a GPU by its place on the board, or with wholeNode a node.
@@ -49,6 +51,8 @@ type trialKind struct {
 	draw func(*rand.Rand) float64
 	// onNode and onPair say what it is put on, if that is not a GPU.
 	onNode, onPair bool
+	// onNIC puts it on the NIC beside the GPU, and onCluster on what all nodes share.
+	onNIC, onCluster bool
 }
 
 func between(low, high int) func(*rand.Rand) float64 {
@@ -99,7 +103,12 @@ type injection struct {
 
 func (f injection) String() string {
 	text := fmt.Sprintf("%s:node=%d", f.name, f.at.node)
-	if !f.onNode {
+	switch {
+	case f.onCluster:
+		return fmt.Sprintf("%s:%s=%g", f.name, f.key, f.amount)
+	case f.onNIC:
+		text += fmt.Sprint(",nic=", f.at.gpu)
+	case !f.onNode:
 		text += fmt.Sprint(",gpu=", f.at.gpu)
 	}
 	if f.onPair {
@@ -118,9 +127,7 @@ type trial struct {
 	nodes   int
 	noise   float64
 	noNVML  bool
-	// noNetwork saves most of the time that a small cluster takes to simulate.
-	noNetwork bool
-	faults    []injection
+	faults  []injection
 }
 
 // faultyTrial has one to four faults and 1 % of noise. One trial in five has no NVML.
@@ -147,7 +154,6 @@ func faultyTrial(seed uint64) *trial {
 func healthyTrial(machine trialMachine, seed uint64) *trial {
 	return &trial{
 		seed: seed, machine: machine, nodes: 1 + int(seed%3), noise: 0.001 * float64(seed%50+1), noNVML: seed%7 == 0,
-		noNetwork: true,
 	}
 }
 
@@ -218,7 +224,6 @@ func (t *trial) has(g part, kinds ...string) bool {
 
 func (t *trial) options() bench.Options {
 	o := bench.Options{Simulate: fmt.Sprintf("%s:%d", t.machine.name, t.nodes), Seed: int64(t.seed)}
-	o.NoNetwork = t.noNetwork
 	for node := range t.nodes {
 		o.Faults = append(o.Faults, fmt.Sprintf("noise:node=%d,cv=%g", node, t.noise))
 		if t.noNVML {

@@ -47,6 +47,8 @@ const (
 	// The network between nodes is faulty, or could not be measured as it should be.
 	CodeNICDown         = "nic-down"
 	CodeNICErrors       = "nic-errors"
+	CodeNICRate         = "nic-rate"
+	CodeNICShared       = "nic-shared"
 	CodeNetworkError    = "network-error"
 	CodeNetworkFallback = "network-fallback"
 	CodeCongested       = "congested"

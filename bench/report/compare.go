@@ -138,7 +138,7 @@ func (c *comparer) whyAbsent(old *Cell, t *Test, ranOn map[string]bool) (ChangeK
 		return ChangeMissing, "the new run selected other GPUs"
 	case t.Custom && !slices.Equal(was.Transfers, is.Transfers):
 		return ChangeMissing, "the new run has other transfers"
-	case samplesPairs && isPair:
+	case samplesPairs && isPair, old.FollowUp:
 		return ChangeMissing, "the new run sampled other pairs"
 	case len(t.Cells) == 0:
 		return ChangeLost, t.Reason

@@ -26,7 +26,7 @@ const (
 // Coverage accounts for all the paths of one kind that the selected GPUs should have. Each is counted once.
 type Coverage struct {
 	What Aspect `json:"what"`
-	// Healthy counts the paths whose readings were judged, and were not low.
+	// Healthy counts the paths that reached the floor of their link, their model or the baseline, and never read low.
 	Healthy int `json:"healthy"`
 	Faulty  int `json:"faulty"`
 	// Unchecked counts the paths that the report's Unchecked lists.

@@ -10,6 +10,8 @@ type NIC struct {
 	// Model is the card's PCI vendor and device, such as 15b3:1021.
 	Model string   `json:"model,omitempty"`
 	State NICState `json:"state"`
+	// Expected is its state in the site's baseline. In a soak, a port that was up at the start is expected to be up.
+	Expected NICState `json:"expected_state,omitempty"`
 	// Rate is the data rate of its link. A virtual interface has none.
 	Rate float64 `json:"rate,omitempty"`
 	PCI  string  `json:"pci,omitempty"`

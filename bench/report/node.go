@@ -81,6 +81,8 @@ type UntestedGPU struct {
 	Name  string `json:"name,omitempty"`
 	PCI   string `json:"pci,omitempty"`
 	Board *Board `json:"board,omitempty"`
+	// State is what it shows without a load, if it could be read: its links, and its error counters at the start.
+	State *GPU `json:"state,omitempty"`
 	Problem
 }
 

@@ -119,6 +119,6 @@ type Finding struct {
 	Count int `json:"count,omitempty"`
 	// Onset is set where a rate fell during a soak.
 	Onset Onset `json:"onset,omitempty"`
-	// FailedPaths lists the kinds of path that failed at its places while a soak saw it.
+	// FailedPaths lists the kinds of path that it fails at its places. In a soak, it has those of all its rounds.
 	FailedPaths []Aspect `json:"failed_paths,omitempty"`
 }

@@ -160,6 +160,8 @@ type Cell struct {
 	Halved bool `json:"halved,omitempty"`
 	// InRound is true when pairs on other links were measured at the same time.
 	InRound bool `json:"in_round,omitempty"`
+	// FollowUp is true when the pair was added to the test, to find out which end of other pairs is to blame.
+	FollowUp bool `json:"follow_up,omitempty"`
 	// FirstValue is the reading that looked low, when Value is from measuring again alone.
 	FirstValue float64 `json:"first_value,omitempty"`
 

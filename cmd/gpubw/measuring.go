@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"gpubw/bench"
@@ -39,6 +40,8 @@ func (f *measuringFlags) measure(a *app, o bench.Options, start measurer) (*repo
 		return nil, a.interruption()
 	case r == nil:
 		return nil, err
+	case unavailable && isBusyAndFaulty(r):
+		err = nil
 	case unavailable, errors.Is(err, bench.ErrUsage):
 		return nil, errors.Join(err, f.writeStopped(a, r))
 	case !r.Complete && err == nil:
@@ -47,6 +50,14 @@ func (f *measuringFlags) measure(a *app, o bench.Options, start measurer) (*repo
 	traceErr := f.writeTrace(r)
 	outputErr := f.write(a, r)
 	return r, errors.Join(err, traceErr, outputErr)
+}
+
+// isBusyAndFaulty reports whether --idle-only found a fault although it could measure nothing. A known fault must not
+// clear when a job starts.
+func isBusyAndFaulty(r *report.Report) bool {
+	isFault := func(f report.Finding) bool { return f.Severity == report.SeverityFail && !leftUnmeasured(f) }
+	isBusy := func(f report.Finding) bool { return f.Code == report.CodeBusy }
+	return r.Options.IdleOnly && slices.ContainsFunc(r.Findings, isBusy) && slices.ContainsFunc(r.Findings, isFault)
 }
 
 // writeStopped writes the report of a run that stopped before it measured, so that no dashboard goes on saying that

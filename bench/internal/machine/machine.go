@@ -48,6 +48,8 @@ type Machine interface {
 	Inventory() Inventory
 	// Health reads a GPU of the inventory, open or not. It may take tens of milliseconds.
 	Health(index int) Health
+	// Links reads again what the inventory says of the links. It may take as long as the inventory did.
+	Links() Links
 	// Open opens a context on a GPU of the inventory.
 	Open(index int) (GPU, error)
 	AllocHost(HostRequest) (Memory, report.Buffer, error)

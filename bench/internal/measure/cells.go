@@ -34,6 +34,7 @@ func (r *TestRun) cellsOf(m *plan.Measurement) []report.Cell {
 		first := m.Transfers[m.Series[planned.Series][0]]
 		cell := &cells[i]
 		*cell = report.Cell{Src: planned.Src, Dst: planned.Dst, By: planned.By, Engine: first.Engine, Bytes: first.Size}
+		cell.FollowUp = m.IsFollowUp
 		if m.ShortOfMemory != "" {
 			cell.Cause = report.CodeLowMemory
 			cell.Blame = []report.Place{m.ShortOfMemory}

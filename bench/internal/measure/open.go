@@ -22,6 +22,8 @@ type Opened struct {
 	CannotRun map[machine.Kernel]string `json:",omitempty"`
 	// Problem is set if it could not be opened.
 	Problem *report.Problem
+	// Errors holds the counters of one that has a Problem.
+	Errors *report.Errors `json:",omitempty"`
 }
 
 // Open opens GPUs, all at once.

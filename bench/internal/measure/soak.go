@@ -1,6 +1,9 @@
 package measure
 
 import (
+	"maps"
+	"math/bits"
+	"slices"
 	"time"
 
 	"gpubw/bench/report"
@@ -13,6 +16,8 @@ type soakState struct {
 	// listedBuffers is the number of blocks that were pinned up to the end of the first round.
 	listedBuffers int
 	rounds        int
+	// hungRounds counts the latest rounds in a row that have ended with a hung network path.
+	hungRounds uint
 }
 
 // StartSoak makes the runner keep its NCCL communicators and its pageable memory from test to test. A soak comes back
@@ -20,8 +25,9 @@ type soakState struct {
 func (r *Runner) StartSoak() { r.soak = &soakState{connected: map[path]bool{}} }
 
 // EndRound forgets the results and the observations so far, so that a soak's next round sees the machine as it is then.
-// GPUs that are dead and paths that have hung are still not tried again.
+// GPUs that are dead, and their paths that have hung, are still not tried again.
 func (r *Runner) EndRound() {
+	r.retryHungNetworkPaths()
 	clear(r.shared)
 	clear(r.nicErrors)
 	for _, d := range r.devices {
@@ -34,6 +40,20 @@ func (r *Runner) EndRound() {
 	}
 	r.pool.pinned = r.pool.pinned[:r.soak.listedBuffers]
 	r.soak.rounds++
+}
+
+// retryHungNetworkPaths lets a link come back. Each try of one that has not costs a timeout, so the tries come ever
+// more seldom: after one round, two, four and so on.
+func (r *Runner) retryHungNetworkPaths() {
+	isOfNetwork := func(p path) bool { return p.network }
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(r.hung)), isOfNetwork) {
+		r.soak.hungRounds = 0
+		return
+	}
+	r.soak.hungRounds++
+	if bits.OnesCount(r.soak.hungRounds) == 1 {
+		maps.DeleteFunc(r.hung, func(p path, _ *failure) bool { return isOfNetwork(p) })
+	}
 }
 
 // soakCellTime keeps a soak's rounds short on a slow network, whose samples are long.

@@ -150,8 +150,36 @@ type CellID struct {
 // IDOf returns a cell's ID.
 func IDOf(c *report.Cell) CellID { return CellID{Src: c.Src, Dst: c.Dst, By: c.By, Bytes: c.Bytes} }
 
-// Again measures once more, each alone, the measurements behind some cells. Only the root's list counts.
-func (r *TestRun) Again(low []CellID) error {
+// A FollowUp is what to measure after the planned batches. All ranks must have the same.
+type FollowUp struct {
+	// Again holds cells to measure once more, each alone. Pairs holds cells to add to a network test.
+	Again, Pairs []CellID `json:",omitempty"`
+}
+
+// FollowUp measures more.
+func (r *TestRun) FollowUp(spec plan.Spec, f FollowUp) error {
+	if len(f.Pairs) == 0 {
+		return r.again(f.Again)
+	}
+	var added []*plan.Measurement
+	for _, id := range f.Pairs {
+		added = append(added, plan.FollowUpMessage(spec, id.Src, id.Dst, id.Bytes))
+	}
+	for _, batch := range r.scope.FollowUpRounds(spec, added) {
+		if r.group.Stopping() {
+			return nil
+		}
+		// The ranks of one process share the plan.
+		r.test.Batches = append(slices.Clip(r.test.Batches), batch)
+		if err := r.measureRound(batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// again measures once more, each alone, the measurements behind some cells.
+func (r *TestRun) again(low []CellID) error {
 	all := slices.Concat(r.test.Batches...)
 	chosen, err := cluster.Agree(r.group, r.name+": low cells", cluster.Nothing{}, func([]cluster.Nothing) []int {
 		return r.measuredOnce(all, low)

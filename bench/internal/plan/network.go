@@ -189,11 +189,7 @@ func (s *Scope) planNetwork(spec Spec) (Test, error) {
 	for _, size := range s.messageSizes(spec) {
 		list := spec.build(s)
 		for _, m := range list {
-			for i := range m.Transfers {
-				m.Transfers[i].Engine = spec.Engine
-				m.Transfers[i].Size = size
-				m.Transfers[i].Span = messageSpan(m.Transfers[i], spec.Pattern)
-			}
+			sizeMessages(spec, m, size)
 		}
 		for _, batch := range s.networkRounds(spec, list) {
 			if err := s.fitMessages(batch); err != nil {
@@ -203,6 +199,33 @@ func (s *Scope) planNetwork(spec Spec) (Test, error) {
 		}
 	}
 	return t, nil
+}
+
+func sizeMessages(spec Spec, m *Measurement, size int64) {
+	for i := range m.Transfers {
+		m.Transfers[i].Engine = spec.Engine
+		m.Transfers[i].Size = size
+		m.Transfers[i].Span = messageSpan(m.Transfers[i], spec.Pattern)
+	}
+}
+
+// FollowUpMessage returns a further measurement of a one-way network test.
+func FollowUpMessage(spec Spec, src, dst report.Place, size int64) *Measurement {
+	m := together(message(machine.Copy, src, dst))
+	m.IsFollowUp = true
+	sizeMessages(spec, m, size)
+	return m
+}
+
+// FollowUpRounds packs further measurements of a network test into batches. It leaves out any that do not fit.
+func (s *Scope) FollowUpRounds(spec Spec, list []*Measurement) []Batch {
+	var t Test
+	for _, batch := range s.networkRounds(spec, list) {
+		if s.fitMessages(batch) == nil {
+			t.addBatch(batch)
+		}
+	}
+	return t.Batches
 }
 
 // The default sizes fill the fastest links, and take well under a second on a gigabit one.

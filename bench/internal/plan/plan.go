@@ -111,6 +111,8 @@ type Measurement struct {
 	Shrunk string
 	// SmallBuffers is true when that left its buffers too small to keep the caches out of the reading.
 	SmallBuffers bool
+	// IsFollowUp is true if the readings of the planned ones have called for it.
+	IsFollowUp bool
 }
 
 // DoesTheSameAs reports whether two measurements differ only in the cells that they show.

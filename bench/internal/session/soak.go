@@ -10,8 +10,9 @@ import (
 	"gpubw/bench/internal/plan"
 )
 
-// A soak is rounds. In a round each load runs for a while, the GPUs' health is read, and then each test runs as it does
-// in a check. Rank 0 judges the round, and tells the others how long to load in the next one, or that the soak is over.
+// A soak is rounds. In a round each load runs for a while, the GPUs' health and the links are read, and then each
+// test runs as it does in a check. Rank 0 judges the round, and tells the others how long to load in the next one, or
+// that the soak is over.
 
 const (
 	// roundTime lets a fault of half a minute meet two whole rounds. A short soak has leastRounds.
@@ -90,6 +91,9 @@ func (s *session) soak() error {
 			return err
 		}
 		if err := s.shareHealth(record.endLoad); err != nil {
+			return err
+		}
+		if err := s.shareLinks(); err != nil {
 			return err
 		}
 		if err := s.runEach(tests); err != nil {

@@ -169,10 +169,11 @@ func (r *soakRecord) endRound() nextRound {
 	}
 	now := r.machine.Now()
 	round := r.judgeRound()
-	doubtful := r.findings.AddRound(round, r.seconds(now))
+	doubts := r.findings.AddRound(round, r.seconds(now))
+	doubtful := doubts != verdict.Doubts{}
 	r.counted, _ = r.findings.Findings()
 	r.addToHistories(round, report.Period{FromS: r.seconds(r.roundStarted), UntilS: r.seconds(now)})
-	r.considerShowing(round, now)
+	r.considerShowing(round, doubts, now)
 	r.summary.Rounds++
 	r.startRound(now)
 
@@ -245,13 +246,12 @@ type roundScore [4]int
 
 // considerShowing keeps the latest of the rounds with the most faults. The report is judged again whenever it is
 // read, so a round with a finding that does not count comes last.
-func (r *soakRecord) considerShowing(round *report.Report, now time.Duration) {
+func (r *soakRecord) considerShowing(round *report.Report, doubts verdict.Doubts, now time.Duration) {
 	counts := map[report.Severity]int{}
 	for _, f := range round.Findings {
 		counts[f.Severity]++
 	}
-	failures, warnings := r.findings.Doubts()
-	score := roundScore{-failures, counts[report.SeverityFail], -warnings, counts[report.SeverityWarn]}
+	score := roundScore{-doubts.Failures, counts[report.SeverityFail], -doubts.Warnings, counts[report.SeverityWarn]}
 	if r.shown == nil || slices.Compare(score[:], r.shownScore[:]) >= 0 {
 		r.shown = round
 		r.shownScore = score

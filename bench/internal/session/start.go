@@ -85,12 +85,28 @@ func (s *session) openGPUs() error {
 	for i, opened := range s.runner.Open(targets) {
 		mine[targets[i].Place.Index()] = opened
 	}
+	s.readUnopened(mine, ownIndex)
 	opened, err := cluster.Agree(s.nodeGroup, "opening GPUs", mine, union)
 	if err != nil {
 		return err
 	}
 	s.keepUsable(opened)
 	return nil
+}
+
+// readUnopened reads the error counters of the GPUs that this rank has not opened, so that a job on one hides no fault.
+func (s *session) readUnopened(mine map[int]measure.Opened, ownIndex map[string]int) {
+	for _, g := range s.node.GPUs {
+		opened := mine[g.Index]
+		if opened.Problem == nil {
+			continue
+		}
+		health := s.machine.Health(ownIndex[g.UUID])
+		if len(health.Counters) > 0 {
+			opened.Errors = &report.Errors{Before: health.Counters, Recovery: health.Recovery}
+			mine[g.Index] = opened
+		}
+	}
 }
 
 func union[K comparable, V any](all []map[K]V) map[K]V {
@@ -109,7 +125,11 @@ func (s *session) keepUsable(opened map[int]measure.Opened) {
 	for _, g := range s.node.GPUs {
 		o := opened[g.Index]
 		if o.Problem != nil {
-			s.node.Untested = append(s.node.Untested, machine.Untested(g.Index, g, *o.Problem))
+			untested := machine.Untested(g.Index, g, *o.Problem)
+			g.Peers = nil
+			g.Errors = o.Errors
+			untested.State = &g
+			s.node.Untested = append(s.node.Untested, untested)
 			continue
 		}
 		s.node.FreeOnGPU[g.Index] = o.FreeBytes
@@ -186,7 +206,7 @@ func (s *session) beforeMeasuring() *Refusal {
 		if err != nil {
 			return BadOption("--expect", "", err)
 		}
-		s.report.Findings = append(s.report.Findings, s.baseline.Findings(s.report)...)
+		s.baseline.ExpectOfNodes(s.report)
 	}
 	s.startErr = s.OnStart(s.report)
 	if s.startErr != nil {

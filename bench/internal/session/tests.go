@@ -44,7 +44,12 @@ type runningTest struct {
 	run *measure.TestRun
 	// result is rank 0's, once the ranks' parts have been gathered.
 	result *report.Test
+	// askedAgain holds the cells that rank 0 has asked to be measured again.
+	askedAgain map[measure.CellID]bool
 }
+
+// mostFollowUps is enough for every node to try 15 partners, and for the low cells among those to be measured again.
+const mostFollowUps = 12
 
 // runTest runs a test on all nodes at once.
 func (s *session) runTest(index int, p plannedTest) error {
@@ -58,7 +63,7 @@ func (s *session) runTest(index int, p plannedTest) error {
 	if err != nil {
 		return err
 	}
-	t := &runningTest{session: s, plannedTest: p, run: run}
+	t := &runningTest{session: s, plannedTest: p, run: run, askedAgain: map[measure.CellID]bool{}}
 	err = t.measure(progress)
 	if !s.world.IsRoot() {
 		return err
@@ -70,8 +75,7 @@ func (s *session) runTest(index int, p plannedTest) error {
 	return err
 }
 
-// measure takes the measurements. The whole job's cells decide which of them look low, and those are measured again
-// before the test is final.
+// measure takes the measurements. The whole job's cells decide what else must be measured before the test is final.
 func (t *runningTest) measure(progress func(done int)) error {
 	if err := t.chooseKernels(); err != nil {
 		return err
@@ -79,17 +83,20 @@ func (t *runningTest) measure(progress func(done int)) error {
 	if err := t.run.Measure(progress); err != nil {
 		return err
 	}
-	low, err := t.gather("results")
-	if err != nil {
-		return err
+	for range mostFollowUps {
+		next, err := t.gather()
+		if err != nil {
+			return err
+		}
+		if len(next.Again)+len(next.Pairs) == 0 || t.world.Stopping() {
+			return t.run.End()
+		}
+		if err := t.run.FollowUp(t.spec, next); err != nil {
+			return err
+		}
 	}
-	if len(low) > 0 && !t.world.Stopping() {
-		if err := t.run.Again(low); err != nil {
-			return err
-		}
-		if _, err := t.gather("second results"); err != nil {
-			return err
-		}
+	if _, err := t.gather(); err != nil {
+		return err
 	}
 	return t.run.End()
 }
@@ -111,15 +118,25 @@ func (t *runningTest) chooseKernels() error {
 	return err
 }
 
-// gather gives rank 0 the result so far, and returns the cells that look low.
-func (t *runningTest) gather(step string) ([]measure.CellID, error) {
-	return cluster.Agree(t.world, t.spec.Name+": "+step, t.ownResults(), func(all []rankResults) []measure.CellID {
+// gather gives rank 0 the result so far, and returns what must be measured next.
+func (t *runningTest) gather() (measure.FollowUp, error) {
+	return cluster.Agree(t.world, t.spec.Name+": results", t.ownResults(), func(all []rankResults) measure.FollowUp {
 		t.result = t.assemble(t.spec, all)
-		var low []measure.CellID
-		for _, c := range verdict.LooksLow(t.report.Nodes, t.result) {
-			low = append(low, measure.IDOf(c))
+		wanted := verdict.FollowUpOf(t.report.Nodes, t.result)
+		var next measure.FollowUp
+		for _, c := range wanted.Again {
+			if !t.askedAgain[measure.IDOf(c)] {
+				t.askedAgain[measure.IDOf(c)] = true
+				next.Again = append(next.Again, measure.IDOf(c))
+			}
 		}
-		return low
+		// A user who has set the number of pairs gets no others.
+		if t.Request.NetworkPairs == plan.DefaultPairs {
+			for i := range wanted.Pairs {
+				next.Pairs = append(next.Pairs, measure.IDOf(&wanted.Pairs[i]))
+			}
+		}
+		return next
 	})
 }
 

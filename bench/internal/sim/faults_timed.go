@@ -28,7 +28,7 @@ var timedKinds = []*faultKind{
 	faultPCIeWidth, faultPCIeGen, faultUplink, faultUplinkGen, faultC2CDown, faultNVLinkDown,
 	faultLinkErrors, faultNVLinkErrors, faultSlow, faultDrift, faultCorrupt, faultDropWrites, faultNoise,
 	faultBusy, faultThrottle, faultPowerBrake, faultECC, faultRemapFailed, faultHang, faultLost, faultSticky,
-	faultNICSlow, faultNICDead, faultNICCorrupt, faultNICErrors, faultCongested,
+	faultNICSlow, faultNICDown, faultNICDead, faultNICCorrupt, faultNICErrors, faultCongested,
 }
 
 // A period is a stretch of a run, in seconds from its start. It includes from and excludes until.

@@ -50,6 +50,18 @@ func (m *Machine) startDriver(mask *string) {
 	node.Bus = survey.DescribeBus(node, m.scanBus())
 }
 
+// Links implements machine.Machine.
+func (m *Machine) Links() machine.Links {
+	m.spend(healthCost * float64(len(m.visible)))
+	var node report.Node
+	m.describeNICs(&node)
+	links := machine.Links{NICs: node.NICs}
+	if !m.has(faultNoNVML, m.here()) {
+		links.Cards = m.nvmlSurvey().Cards
+	}
+	return links
+}
+
 // hostInventory returns the inventory without its GPUs.
 func (m *Machine) hostInventory() machine.Inventory {
 	name := "sim" + strconv.Itoa(m.node)

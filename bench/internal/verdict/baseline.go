@@ -23,7 +23,7 @@ type Baseline struct {
 type readingKey struct {
 	test             string
 	srcUUID, dstUUID string
-	kind             pathKind
+	kind             routeKind
 	model            string
 }
 
@@ -42,7 +42,7 @@ func (top *topology) readingKeys(t *report.Test, c *report.Cell) readingKeys {
 	if g, ok := top.gpuAt[c.Dst]; ok {
 		byGPUs.dstUUID = g.UUID
 	}
-	kind := top.pathOf(t, c).kind
+	kind := top.routeOf(t, c).kind
 	keys := readingKeys{byModel: readingKey{test: t.Name, model: kind.model}}
 	if byGPUs.srcUUID != "" || byGPUs.dstUUID != "" {
 		keys.exact = append(keys.exact, byGPUs)
@@ -73,7 +73,7 @@ func NewBaseline(saved, now *report.Report, tests []string) (*Baseline, error) {
 }
 
 func readingsOf(saved *report.Report, tests []string) map[readingKey]stats.Float64Data {
-	top := newTopology(saved.Nodes)
+	top := newTopology(saved.Nodes, nil)
 	readings := map[readingKey]stats.Float64Data{}
 	for t, c := range allCells(saved.Tests) {
 		// nvbandwidth's output gives no size, and its default is a steady one.
@@ -95,11 +95,31 @@ func (b *Baseline) Expect(nodes []report.Node, t *report.Test) {
 		b.expectOfNetwork(t)
 		return
 	}
-	top := newTopology(nodes)
+	top := newTopology(nodes, nil)
 	for i := range t.Cells {
 		c := &t.Cells[i]
 		if c.Status == report.Measured && (c.Bytes >= leastSteadyBytes || isImported(c)) {
 			c.Expected = b.expected(top.readingKeys(t, c))
+		}
+	}
+}
+
+// expectOfNetwork gives a network test's cells the median of the baseline's at the same size.
+func (b *Baseline) expectOfNetwork(t *report.Test) {
+	bySize := map[int64]stats.Float64Data{}
+	for saved, c := range allCells(b.saved.Tests) {
+		if saved.Name == t.Name && c.Status == report.Measured && t.Pattern == report.OneWay {
+			bySize[c.Bytes] = append(bySize[c.Bytes], c.Value)
+		}
+	}
+	medians := map[int64]float64{}
+	for size, values := range bySize {
+		medians[size], _ = values.Median() // fails only on empty input
+	}
+	for i := range t.Cells {
+		c := &t.Cells[i]
+		if c.Status == report.Measured {
+			c.Expected = medians[c.Bytes]
 		}
 	}
 }
@@ -119,14 +139,26 @@ func (b *Baseline) expected(keys readingKeys) float64 {
 	return 0
 }
 
-// Findings reports the nodes that have fewer GPUs than in the baseline, and what makes the baseline a poor guide.
-func (b *Baseline) Findings(now *report.Report) []report.Finding {
-	var findings []report.Finding
+// ExpectOfNodes gives each NIC its state in the baseline. It adds findings for the nodes that have fewer GPUs than
+// there, and for what makes the baseline a poor guide.
+func (b *Baseline) ExpectOfNodes(now *report.Report) {
+	findings := filter(now.Findings, func(f report.Finding) bool { return f.Code != report.CodeBaseline })
 	for i := range now.Nodes {
 		n := &now.Nodes[i]
 		old := b.counterpart(n)
+		if old == nil {
+			continue
+		}
+		n.NICs = slices.Clone(n.NICs)
+		for k := range n.NICs {
+			nic := &n.NICs[k]
+			same := slices.IndexFunc(old.NICs, func(was report.NIC) bool { return portOf(&was) == portOf(nic) })
+			if same >= 0 {
+				nic.Expected = old.NICs[same].State
+			}
+		}
 		countsAll := seesBus(n) || !selectsSomeGPUs(now.Options)
-		if old != nil && countsAll && presentGPUs(n) < presentGPUs(old) {
+		if countsAll && presentGPUs(n) < presentGPUs(old) {
 			findings = append(findings, fewerGPUsFinding(n, old, "the baseline"))
 		}
 	}
@@ -134,7 +166,7 @@ func (b *Baseline) Findings(now *report.Report) []report.Finding {
 		const message = "the baseline's own verdict is FAIL, so a reading that matches it may not be healthy"
 		findings = append(findings, Finding(report.CodeBaseline, report.SeverityWarn, message))
 	}
-	return append(findings, b.absentFindings(now)...)
+	now.Findings = slices.Concat(findings, b.absentFindings(now))
 }
 
 // absentFindings returns at most one, which names the baseline's nodes that are not in the job. A job that lacks most

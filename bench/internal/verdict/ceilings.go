@@ -22,6 +22,9 @@ type link struct {
 	floorOnlyWarns bool
 }
 
+// least returns the link's floor in GB/s.
+func (l link) least() float64 { return l.floor * l.ceiling }
+
 // laneRates holds a PCIe lane's data rate in GB/s by generation, after its encoding.
 var laneRates = map[int]float64{
 	1: 0.25,
@@ -88,8 +91,8 @@ type hop struct {
 
 func linksOf(g *gpu, hopsAreInvented bool) ownLinks {
 	links := ownLinks{toSwitch: switchLink(g)}
-	if g.PCIe != nil && g.PCIe.UnderLoad {
-		links.pcie = pcieLink(g.PCIe.Gen, g.PCIe.Width)
+	if g.PCIe != nil {
+		links.pcie = pcieLink(pcieOf(g))
 	}
 	links.toAllPeers = allPeersLink(g, links.pcie)
 	if hasC2C(g) {
@@ -169,14 +172,15 @@ func allPeersLink(g *gpu, pcie link) link {
 	return link{}
 }
 
-func memoryLink(g *gpu, operation report.Operation) link {
-	if g.MemoryRate <= 0 {
+// memoryLink returns memory whose reads and writes together can reach a rate.
+func memoryLink(rate float64, operation report.Operation) link {
+	if rate <= 0 {
 		return link{}
 	}
 	l := link{
 		name:           "GPU memory",
 		medium:         report.MediumMemory,
-		ceiling:        g.MemoryRate,
+		ceiling:        rate,
 		floor:          floorMemory,
 		floorOnlyWarns: true,
 	}
@@ -241,7 +245,8 @@ func (top *topology) broadcastLink(c *report.Cell) link {
 	first, inRack := top.byName[c.By.Node()]
 	var links []link
 	for _, g := range top.gpus {
-		if !inRack || g.node.RackID() == first.RackID() {
+		takesPart := !inRack || g.node.RackID() == first.RackID()
+		if takesPart && g.isUsed() {
 			links = append(links, g.links.toSwitch)
 		}
 	}

@@ -70,7 +70,7 @@ func excess(e *report.Errors, limits []counterLimit, leastSeconds float64) strin
 // linkErrorFindings reports each of a GPU's links whose errors climb.
 func linkErrorFindings(g *gpu) []linkFinding {
 	var findings []linkFinding
-	add := func(part linkPart, subject, counted, cardAdvice string) {
+	add := func(link linkSet, subject, counted, cardAdvice string) {
 		if counted == "" {
 			return
 		}
@@ -79,12 +79,12 @@ func linkErrorFindings(g *gpu) []linkFinding {
 		if g.isModule() {
 			f.Advice = moduleAdvice
 		}
-		findings = append(findings, linkFinding{Finding: f, part: part})
+		findings = append(findings, linkFinding{Finding: f, link: link})
 	}
-	add(partPCIe, "its PCIe link", excess(g.Errors, pcieLimits(trainedPCIe(g)), pcieErrorSeconds),
-		derivedAdvice[report.CodeLinkErrors])
-	add(partNVLink, "its NVLinks", excess(g.Errors, nvlinkLimits, crcErrorSeconds), bridgeAdvice)
-	add(partC2C, "its C2C links", excess(g.Errors, c2cLimits, crcErrorSeconds), moduleAdvice)
+	add(ownPCIe, "its PCIe link", excess(g.Errors, pcieLimits(trainedPCIe(g)), pcieErrorSeconds),
+		findingKinds[report.CodeLinkErrors].advice)
+	add(nvlinks, "its NVLinks", excess(g.Errors, nvlinkLimits, crcErrorSeconds), bridgeAdvice)
+	add(c2c, "its C2C links", excess(g.Errors, c2cLimits, crcErrorSeconds), moduleAdvice)
 	return findings
 }
 
@@ -95,7 +95,7 @@ func (h sharedHop) errorFindings() []linkFinding {
 		return nil
 	}
 	f := Finding(report.CodeLinkErrors, report.SeverityFail, h.String()+" "+counted, placesOf(h.gpus)...)
-	return []linkFinding{{Finding: withAdvice(f, hopAdvice), part: partHop}}
+	return []linkFinding{{Finding: withAdvice(f, hopAdvice), link: upperPCIe}}
 }
 
 // memoryErrorFindings returns at most one. These counts matter even if they stand still.
@@ -116,6 +116,9 @@ func memoryErrorFindings(g *gpu) []report.Finding {
 		f.Advice = "reset the GPU when it is idle"
 	default:
 		return nil
+	}
+	if f.Severity == report.SeverityFail {
+		f.FailedPaths = []report.Aspect{report.AspectGPUMemory}
 	}
 	return []report.Finding{f}
 }

@@ -1,22 +1,20 @@
 package verdict
 
 import (
-	"math"
+	"cmp"
+	"slices"
 
+	"gpubw/bench/internal/spread"
 	"gpubw/bench/report"
 )
 
 // A limit is a value that a reading should not fall short of.
 type limit struct {
 	source limitSource
-	// usual is the reading to expect, and worst is the worst one that is not low.
-	usual, worst float64
-	// canFail is false if missing the limit only warns.
-	canFail bool
-	// reference is set if the source is the model.
-	reference *reference
-	// clockShare is set if worst allows for clocks that were held down to this share.
-	clockShare float64
+	// healthy is what the source expects of the reading, and worst is the worst value that does not miss the limit.
+	healthy, worst float64
+	// state is that of a reading which misses it.
+	state state
 }
 
 // A limitSource says what a reading is held against.
@@ -24,160 +22,201 @@ type limitSource uint8
 
 const (
 	fromSiblings limitSource = iota
-	// fromMatrix is for the siblings in one matrix of another program's log.
-	fromMatrix
-	fromCeiling
-	fromModel
 	fromBaseline
-	// fromInitial is for what the same path read in the first rounds of a soak.
+	fromFloor
 	fromInitial
 )
 
-// missedBy reports whether a value is beyond the limit.
-func (l limit) missedBy(value float64, unit report.Unit) bool {
-	if unit == report.Nanoseconds {
-		return value > l.worst
-	}
-	return value < l.worst
+// mostLimits is two for each margin and three for the bands.
+const mostLimits = 9
+
+// siblings holds the values of a test's like readings, the best first.
+type siblings map[siblingKey][]float64
+
+// A siblingKey is what the siblings within one test have in common.
+type siblingKey struct {
+	kind  routeKind
+	rule  *rule
+	link  string
+	rate  float64
+	bytes int64
+	// node is set where only the cells of one node compare.
+	node *report.Node
 }
 
-// failedBy reports whether a cell that misses the limit fails.
-func (l limit) failedBy(c *report.Cell) bool {
-	// A log has no samples, so the margin against its matrix is wide enough for any sampling error.
-	return l.canFail && (l.source == fromMatrix || isSurelyUnder(c, l.worst))
+func (r *reading) siblingKey() siblingKey {
+	key := siblingKey{kind: r.kind, bytes: r.cell.Bytes}
+	if r.test.Network {
+		return key
+	}
+	key.link = r.link.name
+	key.rate = r.link.ceiling
+	if r.rule == &hiddenCopy {
+		key.rule = r.rule
+	}
+	// Nothing says that the nameless GPUs of two nodes are alike.
+	isNameless := r.kind.model == "" && r.kind.class != classCPU
+	if isNameless || r.rule.inOneNode {
+		key.node = r.ends[sender].node
+	}
+	return key
 }
 
-// atClocks returns the limit for GPUs whose clocks are at a share of their most. No rate falls faster than they do.
-func (l limit) atClocks(share float64, unit report.Unit) limit {
-	if share >= 1 {
-		return l
-	}
-	l.clockShare = share
-	if unit == report.Nanoseconds {
-		l.worst /= share
-	} else {
-		l.worst *= share
-	}
-	return l
+// isSibling reports whether the reading shows what its like can do.
+func (r *reading) isSibling() bool {
+	return r.canJudge() && !r.cell.SmallBuffers && !r.mayBeContended() && r.clockShare() == 1
 }
 
-// appendLimits appends the limits that a cell is held to. The readings of its siblings must be sorted.
-func appendLimits(limits []limit, t *report.Test, c *report.Cell, p *path, siblings map[siblingKey][]float64) []limit {
-	readings := siblings[siblingKeyOf(c, p)]
-	others := len(readings)
-	if !p.disturbed() {
-		others-- // its own reading is among them
+func (s siblings) add(r *reading) {
+	if r.isSibling() {
+		key := r.siblingKey()
+		// Only the low cells are measured again alone, which may flatter them.
+		s[key] = append(s[key], cmp.Or(r.cell.FirstValue, r.cell.Value))
 	}
-	tooSmall := t.Unit == report.GBps && c.Bytes > 0 && c.Bytes < leastFailingBytes
+}
+
+func (s siblings) sort(unit report.Unit) {
+	for _, values := range s {
+		slices.Sort(values)
+		if unit == report.GBps {
+			slices.Reverse(values)
+		}
+	}
+}
+
+// usual returns what a reading's siblings expect of it, or zero if it has none. Two that do well show what their like
+// can do, even as a minority. One fast reading among many is no proof.
+func (s siblings) usual(r *reading) float64 {
+	values := s[r.siblingKey()]
+	others := len(values)
+	if r.isSibling() {
+		others--
+	}
 	switch {
-	case others <= 0 || tooSmall:
-	case p.strict && t.Unit == report.GBps:
-		limits = append(limits, bestSiblingsLimit(readings), strictSiblingLimit(p, readings))
-	default:
-		limits = append(limits, looseSiblingLimit(t.Unit, p, readings))
+	case others <= 0 || r.isSmall():
+		return 0
+	case r.rule.tight && len(values) > 2:
+		return values[1]
 	}
-	if p.link.floor > 0 && p.link.ceiling > 0 && c.Bytes > 0 {
-		limits = append(limits, floorLimit(c, p, p.link))
-	}
-	if p.reference != nil && !fitsDirectBoard(c, p) {
-		limits = append(limits, modelLimit(c, p))
-	}
-	if isImported(c) && p.strict && p.reference != nil && p.reference.link.medium == report.MediumNVLink {
-		limits = appendMatrixLimit(limits, siblings[matrixKeyOf(c, p)])
-	}
-	if c.Expected > 0 {
-		limits = append(limits, baselineLimit(t, c, p))
-	}
-	return appendInitialLimits(limits, t, c, p)
+	return values[(len(values)-1)/2]
 }
 
-// rank returns the index of a quantile among sorted readings.
-func rank(quantile float64, readings []float64) int {
-	return int(math.Round(quantile * float64(len(readings)-1)))
-}
-
-// bestSiblingsLimit catches a reading that is no worse than most, where most are slow. One fast reading is no proof.
-func bestSiblingsLimit(siblings []float64) limit {
-	best := min(rank(bestQuantile, siblings), len(siblings)-2)
-	usual := siblings[max(best, rank(strictQuantile, siblings))]
-	return limit{source: fromSiblings, usual: usual, worst: usual * (1 - marginStrict)}
-}
-
-func strictSiblingLimit(p *path, siblings []float64) limit {
-	usual := siblings[rank(strictQuantile, siblings)]
-	return limit{source: fromSiblings, usual: usual, worst: usual * (1 - p.failingMargin), canFail: !p.hidden}
-}
-
-func looseSiblingLimit(unit report.Unit, p *path, siblings []float64) limit {
-	usual := siblings[(len(siblings)-1)/2]
-	margin := marginLoose
-	if p.uneven {
-		margin = marginUneven
+// appendLimits appends the limits that the reading is held to. Of several that give one state, a finding quotes the
+// first.
+func (r *reading) appendLimits(limits []limit, s siblings) []limit {
+	baseline := r.rule.baseline
+	if r.kind.far {
+		baseline.fail = 0
 	}
-	worst := usual * (1 - margin)
-	if unit == report.Nanoseconds {
-		worst = usual / (1 - margin)
+	limits = r.appendMargins(limits, fromSiblings, s.usual(r), r.rule.siblings)
+	limits = r.appendMargins(limits, fromBaseline, r.cell.Expected, baseline)
+	limits = r.appendBands(limits)
+	if r.matchesBaseline() {
+		// What the site's own machines read is normal there, unless it fails outright.
+		limits = slices.DeleteFunc(limits, func(l limit) bool {
+			isBand := l.source == fromFloor && !r.rule.floorFails
+			return l.source != fromBaseline && (isBand || l.state != faulty)
+		})
 	}
-	return limit{source: fromSiblings, usual: usual, worst: worst}
+	return r.appendMargins(limits, fromInitial, r.cell.Initial, r.rule.initial)
 }
 
-func appendMatrixLimit(limits []limit, matrix []float64) []limit {
-	if len(matrix) < 2 {
+func (r *reading) appendMargins(limits []limit, source limitSource, usual float64, m margins) []limit {
+	add := func(margin float64, s state) {
+		if usual > 0 && margin > 0 {
+			worst := allowance{share: 1 - margin}.lower(usual, r.test.Unit)
+			limits = append(limits, limit{source: source, healthy: usual, worst: min(worst, r.narrowedFloor()), state: s})
+		}
+	}
+	add(m.warn, low)
+	add(m.fail, faulty)
+	return limits
+}
+
+func (r *reading) appendBands(limits []limit) []limit {
+	ceiling := r.standard().ceiling
+	floor := r.floor()
+	add := func(rate float64, s state) {
+		if rate > 0 {
+			limits = append(limits, limit{source: fromFloor, healthy: floor, worst: r.atItsSize(min(rate, floor)), state: s})
+		}
+	}
+	b := r.rule.bands
+	add(b.warn*floor, low)
+	if isImported(r.cell) || r.isSmall() {
 		return limits
 	}
-	usual := matrix[rank(strictQuantile, matrix)]
-	return append(limits, limit{source: fromMatrix, usual: usual, worst: usual * (1 - marginMatrix), canFail: true})
+	add(b.inconclusive*ceiling, veryLow)
+	switch {
+	case r.rule.floorFails && r.cell.Bytes <= mostSteadyBytes:
+		add(floor, faulty)
+	case !r.mayBeInNarrowSlot():
+		add(b.fail*ceiling, faulty)
+	}
+	return limits
 }
 
-func floorLimit(c *report.Cell, p *path, over link) limit {
-	floor := over.floor
-	if c.Engine != report.EngineCE {
-		floor = min(floor, floorKernel)
+// mayBeInNarrowSlot reports whether the route has a card whose PCIe link cannot be seen.
+func (r *reading) mayBeInNarrowSlot() bool {
+	return r.reference != nil && r.reference.link.medium == report.MediumPCIe && !r.ends[sender].gpu.isModule()
+}
+
+// floor returns the least rate of large copies over a healthy route, or zero if that is unknown.
+func (r *reading) floor() float64 {
+	l := r.standard()
+	if r.cell.Engine == report.EngineSM || r.cell.Engine == report.EngineTMA {
+		l.floor = min(l.floor, floorKernel)
 	}
-	l := limit{
-		source:  fromCeiling,
-		usual:   over.ceiling,
-		worst:   floor * over.ceiling,
-		canFail: p.strict && !p.hidden && !over.floorOnlyWarns && c.Bytes >= leastFailingBytes,
-	}
+	return l.least()
+}
+
+// atItsSize returns what a rate of large copies comes to at the size of this reading's.
+func (r *reading) atItsSize(rate float64) float64 {
+	c := r.cell
 	gigabytes := float64(c.Bytes) / 1e9
 	switch {
-	case isImported(c):
+	case isImported(c) || c.Engine == report.EngineMPI:
 	case c.Bytes > mostSteadyBytes:
-		l.worst *= hugeCopyFactor
-		l.canFail = false
-	case c.Bytes < leastSteadyBytes || gigabytes < leastSteadySeconds*over.ceiling:
-		secondsAllowed := gigabytes/l.worst + startupSeconds
-		l.worst = gigabytes / secondsAllowed
+		return rate * hugeCopyFactor
+	case c.Bytes < leastSteadyBytes || gigabytes < leastSteadySeconds*r.standard().ceiling:
+		return gigabytes / (gigabytes/rate + startupSeconds)
 	}
-	return l
+	return rate
 }
 
-// modelLimit is the floor of the link that the model should have.
-func modelLimit(c *report.Cell, p *path) limit {
-	l := floorLimit(c, p, p.reference.link)
-	l.source = fromModel
-	l.reference = p.reference
-	// A guest may have been given GPUs without their switches.
-	l.canFail = l.canFail && !p.node.Guest
-	return l
+func (r *reading) matchesBaseline() bool {
+	return r.cell.Expected > 0 && r.rule.baseline.warn > 0 && r.over(r.cell.Expected) >= 1-r.rule.baseline.warn
 }
 
-// fitsDirectBoard reports whether a pair reads what it should on a board that divides each GPU's links among its peers.
-func fitsDirectBoard(c *report.Cell, p *path) bool {
-	r := p.reference
-	if p.kind.class != classPair || r.model.wiring != switchedOrDirect || presentGPUs(p.node) > directBoardGPUs {
+// reachesStandard reports whether the reading shows its route healthy. Equal siblings prove nothing.
+func (r *reading) reachesStandard() bool {
+	if !r.rule.vouches || r.isSmall() || r.cell.SmallBuffers {
 		return false
 	}
-	ceiling := r.link.ceiling / (directBoardGPUs - 1)
-	return c.Value >= r.link.floor*ceiling && c.Value <= mostShare*ceiling
+	return r.matchesBaseline() || r.reaches(r.floor())
 }
 
-func baselineLimit(t *report.Test, c *report.Cell, p *path) limit {
-	return limit{
-		source:  fromBaseline,
-		usual:   c.Expected,
-		worst:   c.Expected * (1 - marginBaseline),
-		canFail: t.Pattern == report.OneWay && !p.kind.far,
+// reaches reports whether the reading has a floor, and clears it. A huge copy must clear all of it.
+func (r *reading) reaches(floor float64) bool {
+	if r.cell.Bytes <= mostSteadyBytes && floor > 0 {
+		floor = r.atItsSize(floor)
 	}
+	return floor > 0 && r.cell.Value >= floor
+}
+
+// isSurelyUnder reports whether neither chance nor the transfers beside it can account for a reading under a rate.
+func (r *reading) isSurelyUnder(rate float64) bool {
+	c := r.cell
+	switch {
+	case r.rule == &loggedNVLinkCopy:
+		return true
+	case len(c.Samples) < leastFailingSamples || c.CV == nil || c.InRound && !r.allowance.knowsCompany:
+		return false
+	case r.rule.sharesCPUs:
+		// A slow link caps the samples, so that most lie just under the best. Busy CPUs scatter them.
+		best := slices.Max(c.Samples)
+		return best < rate && c.Value >= best*(1-marginCapped)
+	}
+	samplingError := failingHalfWidths * spread.HalfWidth(*c.CV, len(c.Samples))
+	return c.Value*(1+samplingError) < rate
 }

@@ -2,26 +2,27 @@ package verdict
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"gpubw/bench/report"
 )
 
-// A linkPart is one of the links that a GPU's data can cross.
-type linkPart uint8
+// A linkSet is some of the links that a GPU's data can cross.
+type linkSet uint8
 
 const (
-	partPCIe linkPart = iota // the GPU's own PCIe link
-	partHop                  // a PCIe link above that
-	partC2C
-	partNVLink
+	ownPCIe   linkSet = 1 << iota // the GPU's own PCIe link
+	upperPCIe                     // the PCIe links above that
+	c2c
+	nvlinks
+
+	hostLinks = ownPCIe | upperPCIe | c2c
 )
 
 // A linkFinding is a finding about one link of the GPUs at its places.
 type linkFinding struct {
 	report.Finding
-	part linkPart
+	link linkSet
 }
 
 // linkFindings reports the links that are less than they should be, or that count errors.
@@ -41,118 +42,70 @@ func (top *topology) linkFindings() []linkFinding {
 	return slices.Concat(findings, top.nvlinkFindings(), top.registrationFindings())
 }
 
-func plainFindings(findings []linkFinding) []report.Finding {
-	plain := make([]report.Finding, len(findings))
-	for i, f := range findings {
-		plain[i] = f.Finding
-	}
-	return plain
-}
-
-// A gpuLink is one link of one GPU.
-type gpuLink struct {
-	gpu  *gpu
-	part linkPart
-}
-
-// failedLinks holds the links that a finding fails.
-type failedLinks map[gpuLink]bool
-
-func (top *topology) failedLinks(findings []linkFinding) failedLinks {
-	failed := failedLinks{}
-	for _, f := range findings {
-		if f.Severity != report.SeverityFail {
-			continue
-		}
+// failLinks returns the findings about links, and marks in each GPU the links that they fail.
+func (top *topology) failLinks() []report.Finding {
+	var findings []report.Finding
+	for _, f := range top.linkFindings() {
 		for _, p := range f.Where {
-			for _, g := range top.gpusAt(p) {
-				failed[gpuLink{gpu: g, part: f.part}] = true
+			for _, g := range top.gpusOf[top.byName[p.Node()]] {
+				if f.Severity == report.SeverityFail && isAmong(g.place, []report.Place{p}) {
+					g.failed |= f.link
+					f.FailedPaths = unionOf(f.FailedPaths, pathsOver(g, f.link))
+				}
 			}
 		}
+		findings = append(findings, f.Finding)
 	}
-	return failed
+	return findings
 }
 
-// gpusAt returns the GPU at a place, or all those of a node.
-func (top *topology) gpusAt(p report.Place) []*gpu {
-	if g, ok := top.gpuAt[p]; ok {
-		return []*gpu{g}
+// pathsOver lists the kinds of path that cross one of a GPU's links.
+func pathsOver(g *gpu, l linkSet) []report.Aspect {
+	switch {
+	case l == nvlinks && g.Fabric != "":
+		return []report.Aspect{report.AspectPeerLink, report.AspectDomain}
+	case l == nvlinks:
+		return []report.Aspect{report.AspectPeerLink}
+	case l != c2c && hasPCIePeer(*g.GPU):
+		return []report.Aspect{report.AspectHostLink, report.AspectPeerLink}
 	}
-	return top.gpusOf[top.byName[string(p)]]
+	return []report.Aspect{report.AspectHostLink}
 }
 
-func (f failedLinks) any(g *gpu, parts ...linkPart) bool {
-	return slices.ContainsFunc(parts, func(part linkPart) bool { return f[gpuLink{gpu: g, part: part}] })
-}
-
-func (f failedLinks) toHost(g *gpu) bool { return f.any(g, partPCIe, partHop, partC2C) }
-
-// between reports whether a failed link lies between two GPUs. With no NVLink left, their data goes round by PCIe.
-func (f failedLinks) between(a, b *gpu) bool {
+// linksBetween returns the links of two GPUs that lie between them. With no NVLink left, their data goes round by PCIe.
+func linksBetween(a, b *gpu) linkSet {
+	var links linkSet
 	route := connection(a, b).Route
-	var parts []linkPart
 	switch {
 	case route.IsNVLink():
-		parts = []linkPart{partNVLink}
+		return nvlinks
 	case route == report.ViaPCIeSwitch:
-		parts = []linkPart{partPCIe}
+		links = ownPCIe
 	default:
-		parts = []linkPart{partPCIe, partHop}
+		links = ownPCIe | upperPCIe
 	}
 	if a.product.wiring != bridged {
-		parts = append(parts, partNVLink)
+		links |= nvlinks
 	}
-	return f.any(a, parts...) || f.any(b, parts...)
+	return links
 }
 
-// markDegraded marks the cells that cross a link which has failed. They may reach all of what is left of it, but
-// that is not ok.
-func (top *topology) markDegraded(tests []report.Test, failed failedLinks) {
-	if len(failed) == 0 {
-		return
-	}
-	for t, c := range allCells(tests) {
-		if c.Ceiling == 0 {
-			continue
+// fullCeiling returns the ceiling that a route would have if its links were whole, or zero if that is unknown.
+func (r *route) fullCeiling() float64 {
+	src := r.ends[sender].gpu
+	dst := r.ends[receiver].gpu
+	switch r.kind.class {
+	case classToHost, classFromHost, classStaged:
+		return min(fullHostCeiling(src), fullHostCeiling(dst))
+	case classPair:
+		return fullPeerCeiling(src, dst)
+	case classToAllPeers, classFromAllPeers:
+		if r.link.medium == report.MediumNVLink {
+			return fullNVLinkCeiling(src)
 		}
-		crosses, full := top.crossesFailedLink(c, failed)
-		if !crosses {
-			continue
-		}
-		if full > c.Ceiling*mostShare {
-			c.FullCeiling = math.Round(full*100) / 100
-			c.FullShare = math.Round(c.Value/full*1e4) / 1e4
-		}
-		switch {
-		case top.pathOf(t, c).strict:
-			c.Verdict = report.VerdictFail
-		case c.Verdict != report.VerdictFail:
-			c.Verdict = report.VerdictWarn
-		}
+		return fullPCIeCeiling(src)
 	}
-}
-
-// crossesFailedLink also returns the ceiling that the cell would have if its links were whole, or zero if that is
-// unknown.
-func (top *topology) crossesFailedLink(c *report.Cell, failed failedLinks) (crosses bool, full float64) {
-	src := top.gpuAt[c.Src]
-	dst := top.gpuAt[c.Dst]
-	withHost := top.hostEnd(c)
-	switch {
-	case withHost != nil:
-		return failed.toHost(withHost), fullHostCeiling(withHost)
-	case src == dst:
-		return false, 0
-	case src != nil && dst != nil:
-		lostNVLink := failed.any(src, partNVLink) || failed.any(dst, partNVLink)
-		return failed.between(src, dst), fullPeerCeiling(src, dst, lostNVLink)
-	}
-	// The cell is one GPU's total with all its peers.
-	g := cmp.Or(src, dst)
-	if c.Medium == report.MediumNVLink {
-		return failed.any(g, partNVLink), fullNVLinkCeiling(g)
-	}
-	return failed.any(g, partPCIe), fullPCIeCeiling(g)
+	return 0
 }
 
 func fullPCIeCeiling(g *gpu) float64 {
@@ -182,7 +135,8 @@ func fullNVLinkCeiling(g *gpu) float64 {
 	return float64(wantedNVLinks(g)) * rate
 }
 
-func fullPeerCeiling(a, b *gpu, lostNVLink bool) float64 {
+func fullPeerCeiling(a, b *gpu) float64 {
+	lostNVLink := (a.failed|b.failed)&nvlinks != 0
 	via := connection(a, b)
 	switch {
 	case via.Route == report.ViaNVLink && a.NVLink != nil && via.Links < a.NVLink.Active:

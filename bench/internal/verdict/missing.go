@@ -81,7 +81,7 @@ func (top *topology) missingFindings(o report.Options) []report.Finding {
 	var findings []report.Finding
 	for i := range top.nodes {
 		n := &top.nodes[i]
-		evidence := slices.Concat(lostFindings(n), top.boardFindings(n, fullest), optionFindings(n, o))
+		evidence := slices.Concat(lostFindings(n), top.countFindings(n, fullest), optionFindings(n, o))
 		slices.SortStableFunc(evidence, bySeverity)
 		if len(evidence) > 0 {
 			findings = append(findings, evidence[0])
@@ -112,30 +112,40 @@ func lostFindings(n *report.Node) []report.Finding {
 	return []report.Finding{f}
 }
 
-// boardFindings returns at most one, for a board with fewer GPUs than such boards have. Machines with cards are
-// built with any number.
-func (top *topology) boardFindings(n *report.Node, fullest map[*product]*report.Node) []report.Finding {
+// countFindings returns at most one, for a node with fewer GPUs than such nodes have.
+func (top *topology) countFindings(n *report.Node, fullest map[*product]*report.Node) []report.Finding {
 	gpus := top.gpusOf[n]
 	if len(gpus) == 0 || !seesBus(n) {
 		return nil
 	}
 	p := gpus[0].product
-	if !p.joinsAllPeers() && !p.onSwitch && n.Bus.NVSwitches == 0 {
-		return nil
-	}
 	count := presentGPUs(n)
 	like := fullest[p]
+	hasFullerLike := count < presentGPUs(like)
+	isBoard := p.joinsAllPeers() || p.onSwitch || n.Bus.NVSwitches > 0
 	// Boards come with four or eight GPUs, and are divided among guests by halves.
-	oddSize := bits.OnesCount(uint(count)) != 1
-	sameBoard := !n.Guest && seesBus(like) && like.Bus.NVSwitches == n.Bus.NVSwitches
+	hasOddSize := bits.OnesCount(uint(count)) != 1
+	hasSameBoard := !n.Guest && seesBus(like) && like.Bus.NVSwitches == n.Bus.NVSwitches
+	// From Blackwell on, a board's switches are not on its bus.
+	hasSwitches := n.Bus.NVSwitches > 0 || p.onSwitch && p.wiring == switched
+	f := Finding(report.CodeMissingGPU, report.SeverityFail, "", placeOf(n))
 	switch {
-	case count < presentGPUs(like) && (oddSize || sameBoard):
-		return []report.Finding{fewerGPUsFinding(n, like, nameOf(like))}
-	case count < switchBoardGPUs && n.Bus.NVSwitches > 0 && !n.Guest:
-		message := fmt.Sprintf("it has %d GPU(s), and a board with NVSwitches is built with %d", count, switchBoardGPUs)
-		return []report.Finding{Finding(report.CodeMissingGPU, report.SeverityWarn, message, placeOf(n))}
+	case isBoard && hasFullerLike && (hasOddSize || hasSameBoard):
+		f = fewerGPUsFinding(n, like, nameOf(like))
+	case n.Guest:
+		return nil
+	case hasSwitches && count < switchBoardGPUs:
+		f.Message = fmt.Sprintf("it has %d GPU(s), and a board with NVSwitches is built with %d", count, switchBoardGPUs)
+	case p.joinsAllPeers() && hasOddSize:
+		f.Message = fmt.Sprintf("it has %d GPUs, and no board of this model is built with that many", count)
+	case hasFullerLike && !like.Guest:
+		// Machines with cards are built with any number.
+		f = fewerGPUsFinding(n, like, nameOf(like))
+		f.Severity = report.SeverityWarn
+	default:
+		return nil
 	}
-	return nil
+	return []report.Finding{f}
 }
 
 // optionFindings returns at most one, for a node that lacks GPUs which the options call for.

@@ -8,272 +8,226 @@ import (
 	"gpubw/bench/report"
 )
 
-// unexplained lists a test's bad cells that no finding accounts for.
-func (n *network) unexplained(t *networkTest, bad func(*networkCell) bool) []*networkCell {
-	return t.filter(func(c *networkCell) bool { return bad(c) && !n.explained(c) })
-}
-
-// networkFailures lists the causes of failed cells that the network may have.
-var networkFailures = []string{report.CodeCorrupt, report.CodeTimeout, report.CodeNetworkError}
-
-func (n *network) findFailures() {
-	for _, t := range n.tests {
-		n.findOwnFailures(t)
-		measured := t.filter(func(c *networkCell) bool { return c.Status == report.Measured })
-		for _, cause := range networkFailures {
-			failed := n.unexplained(t, func(c *networkCell) bool { return c.Status == report.Failed && c.Cause == cause })
-			culprits, rest := blameEnds(failed, measured)
-			pairs := namePairs(rest)
-			if len(pairs) > mostPairFindings {
-				pairs = []*blamed{{where: nodesOf(rest), cells: rest}}
-			}
-			for _, b := range append(nameCulprits(culprits), pairs...) {
-				n.blame(cause, report.SeverityFail, b.cells[0].Reason+andMore(len(b.cells), "lost to it"), b.where...)
-			}
-		}
-	}
-}
-
-// findOwnFailures reports the cells that failed for a GPU or for want of host memory, and not for the network.
-func (n *network) findOwnFailures(t *networkTest) {
-	for _, c := range t.cells {
-		traced := c.Status == report.Failed && len(c.Blame) == 1 && c.Cause != report.CodeCorrupt
-		if traced && !holdsOrItsNode(n.broken, c.Blame[0]) {
-			n.findings = append(n.findings, Finding(c.Cause, report.SeverityFail, c.Reason, c.Blame[0]))
-			n.excused[c.Blame[0]] = true
-			n.broken[c.Blame[0]] = true
-		}
-	}
-}
+// These findings are about the way that traffic takes, and about the fabric and the software. No link is slow.
 
 // fasterNIC returns a NIC that an end should have used in place of those that it did, or nil.
-func (e networkEnd) fasterNIC() *report.NIC {
+func (e end) fasterNIC() *report.NIC {
 	if len(e.nics) == 0 || slices.ContainsFunc(e.nics, func(nic *report.NIC) bool { return nic.Kind.IsRDMA() }) {
 		return nil
 	}
 	used := e.nics[0]
-	isFaster := func(nic *report.NIC) bool {
-		farFaster := used.Rate > 0 && nic.Rate >= leastFallbackFactor*used.Rate
-		return nic.State == report.NICUp && (nic.Kind.IsRDMA() && nic.Rate > used.Rate || farFaster)
+	isFaster := func(nic report.NIC) bool {
+		isFarFaster := used.Rate > 0 && nic.Rate >= leastFallbackFactor*used.Rate && nic.State == report.NICUp
+		return isFarFaster || isUsableRDMA(nic) && nic.Rate > used.Rate
 	}
-	if e.beside != nil && isFaster(e.beside) {
-		return e.beside
+	if e.gpu != nil && e.gpu.ownNIC() != nil && isFaster(*e.gpu.ownNIC()) {
+		return e.gpu.ownNIC()
 	}
-	for i := range e.node.NICs {
-		if isFaster(&e.node.NICs[i]) {
-			return &e.node.NICs[i]
-		}
+	i := slices.IndexFunc(e.node.NICs, isFaster)
+	if i < 0 {
+		return nil
 	}
-	return nil
+	return &e.node.NICs[i]
 }
 
-func (c *networkCell) fellBack() bool {
-	return c.Status == report.Measured && (c.ends[0].fasterNIC() != nil || c.ends[1].fasterNIC() != nil)
+func (e end) fellBack() bool { return e.fasterNIC() != nil }
+
+// detourFindings reports the traffic that took other NICs than it should have.
+func (j *judgement) detourFindings(known []report.Finding) []report.Finding {
+	causes := knownCausesOf(known)
+	return slices.Concat(
+		// Many sites use MPI only to start jobs.
+		j.fallbackFindings(report.AspectRail, faulty, causes),
+		j.fallbackFindings(report.AspectNetwork, low, causes),
+		j.sharedNICFindings(),
+	)
 }
 
-// findFallbacks fails a node that takes a slow interface while others do not. Where all do, the software is the
-// likelier cause, so that only warns.
-func (n *network) findFallbacks() {
-	for _, t := range n.tests {
-		fallen := t.filter((*networkCell).fellBack)
-		for _, c := range fallen {
-			c.Verdict = report.VerdictWarn
-			c.low = false
-			c.keepsUp = false
-		}
-		sound := t.filter(func(c *networkCell) bool { return c.Status == report.Measured && !c.fellBack() })
-		culprits, rest := blameEnds(n.unexplained(t, (*networkCell).fellBack), sound)
-		for _, c := range culprits {
-			if !n.named[placeOf(c.node)] {
-				n.blame(report.CodeNetworkFallback, report.SeverityFail, describeFallback(c.cells[0], c.node), placeOf(c.node))
-			}
-		}
-		rest = filterCells(rest, func(c *networkCell) bool { return !n.explained(c) })
-		alreadyWarned := slices.ContainsFunc(n.findings, func(f report.Finding) bool {
-			return f.Code == report.CodeNetworkFallback && f.Severity == report.SeverityWarn
-		})
-		if len(rest) > 0 && !alreadyWarned {
-			message := describeFallback(rest[0], rest[0].ends[0].node) + andMore(len(rest), "like it")
-			n.add(report.CodeNetworkFallback, report.SeverityWarn, message, nodesOf(rest)...)
-		}
+// fallbackFindings names the nodes whose traffic takes a slow interface. If one end does, so must the other.
+func (j *judgement) fallbackFindings(layer report.Aspect, s state, causes knownCauses) []report.Finding {
+	whole := func(p *part) *part { return j.partsOf[j.byName[p.where[0].Node()]].nics }
+	losses := j.lossesOf(layer, func(r *reading) bool { return r.fellBack }, func(r *reading) pair {
+		return pair{whole(r.ends[sender].part), whole(r.ends[receiver].part)}
+	})
+	m := newMatrix(j.arrivals(layer, losses, whole), losses)
+	hasNoPortLeft := func(e end) bool {
+		hasFailed := func(nic report.NIC) bool { return causes.failing[nicPlace(e.node, &nic)] }
+		return !e.fellBack() && slices.ContainsFunc(e.node.NICs, hasFailed)
 	}
+	losses = filter(losses, func(l loss) bool {
+		return !l.atEitherEnd(hasNoPortLeft) && j.named.own[l.suspects[sender]] < s && j.named.own[l.suspects[receiver]] < s
+	})
+	var findings []report.Finding
+	for _, c := range m.blame(losses) {
+		for _, l := range c.losses {
+			l.state = s
+			l.setVerdict()
+		}
+		message := describeFallback(c.losses[0], c.parts[0]) + andMore(len(c.losses), "like it")
+		findings = append(findings, j.finding(report.CodeNetworkFallback, s, message, c))
+	}
+	return findings
 }
 
-// describeFallback tells of the cell's end on a node, or of the other end if only that had a choice.
-func describeFallback(c *networkCell, node *report.Node) string {
-	e := c.ends[0]
-	if e.fasterNIC() == nil || c.ends[1].node == node && c.ends[1].fasterNIC() != nil {
-		e = c.ends[1]
+// describeFallback tells of the culprit's end of a loss, or of the other end if only that had a choice.
+func describeFallback(l loss, culprit *part) string {
+	e := l.ends[sender]
+	other := l.ends[receiver]
+	if !e.fellBack() || l.suspects[receiver] == culprit && other.fellBack() {
+		e = other
 	}
 	return fmt.Sprintf("%s -> %s took %s on %s in %s, though %s is up",
-		c.Src, c.Dst, describeNIC(e.nics[0]), nameOf(e.node), c.test.Name, describeNIC(e.fasterNIC()))
+		l.cell.Src, l.cell.Dst, describeNIC(e.nics[0]), nameOf(e.node), l.test.Name, describeNIC(e.fasterNIC()))
 }
 
-func describeNIC(nic *report.NIC) string {
-	if nic.Rate <= 0 {
-		return nic.Name
-	}
-	return fmt.Sprintf("%s (%s, %g Gbit/s)", nic.Name, nicKindNames[nic.Kind], 8*nic.Rate)
+// leavesOwnNICIdle reports whether a GPU's traffic took another GPU's RDMA NIC while its own is up.
+func (e end) leavesOwnNICIdle() bool {
+	return e.gpu != nil && e.gpu.ownNIC() != nil && e.overRDMA() && !slices.Contains(e.nics, e.gpu.ownNIC())
 }
 
-func (c *networkCell) isLow() bool { return c.low }
-
-// findSlow names the ends that are slow, then looks for congestion, and warns of the low cells that are left.
-func (n *network) findSlow() {
-	for _, t := range n.tests {
-		if t.Pattern == report.OneWay && t.Unit == report.GBps {
-			n.findSlowEnds(t, true)
-		}
-	}
-	congested := n.findCongestion()
-	var left []*networkCell
-	for _, t := range n.tests {
-		if !congested {
-			n.findSlowEnds(t, false)
-		}
-		left = append(left, n.unexplained(t, func(c *networkCell) bool { return c.low && (c.alone() || !congested) })...)
-	}
-	if len(left) == 0 {
-		return
-	}
-	worst := worstFirst(filterCells(left, func(c *networkCell) bool { return c.test == left[0].test }))[0]
-	message := worst.describe() + andMore(len(left), "low") + "; no one node or NIC stands out"
-	f := Finding(report.CodeSlow, report.SeverityWarn, message, nodesOf(left)...)
-	const advice = "look at what these paths share: the switches, other jobs' traffic, the CPUs, " +
-		"and the settings of MPI and NCCL"
-	n.findings = append(n.findings, withAdvice(f, advice))
-}
-
-// findSlowEnds makes the findings that fail, or else those that warn.
-func (n *network) findSlowEnds(t *networkTest, failing bool) {
-	culprits, rest := blameEnds(n.unexplained(t, (*networkCell).isLow), t.filter((*networkCell).good))
-	candidates := nameCulprits(culprits)
-	if failing && len(nodesOf(t.cells)) == 2 {
-		// There is no third node to tell which end it is.
-		candidates = namePairs(rest)
-	}
-	for _, b := range candidates {
-		if failing && !b.confirmed {
-			continue
-		}
-		severity := report.SeverityWarn
-		example := b.cells
-		if failing {
-			severity = report.SeverityFail
-			example = filterCells(b.cells, (*networkCell).isSurelySlow)
-			for _, c := range example {
-				c.Verdict = report.VerdictFail
+// sharedNICFindings returns at most one, for the NICs that several GPUs used while their own were up.
+func (j *judgement) sharedNICFindings() []report.Finding {
+	var users groups[*part, *gpu]
+	var borrowed []*part
+	for _, r := range j.network {
+		for _, e := range r.ends {
+			if e.gpu != nil && r.cell.Status == report.Measured {
+				users.add(e.part, e.gpu)
+			}
+			if r.cell.Status == report.Measured && e.leavesOwnNICIdle() {
+				borrowed = append(borrowed, e.part)
 			}
 		}
-		message := worstFirst(example)[0].describe() + andMore(len(b.cells), "low")
-		if b.nic != nil {
-			message = describeNIC(b.nic) + narrowLink(b.nic, " on ") + ": " + message
-		}
-		n.blame(report.CodeSlow, severity, message, b.where...)
 	}
+	shared := filter(distinct(borrowed), func(p *part) bool { return len(distinct(users.values[p])) > 1 })
+	if len(shared) == 0 {
+		return nil
+	}
+	j.named.add(low, shared...)
+	message := fmt.Sprintf("%d GPUs of %s sent through %s, though they have NICs of their own that are up",
+		len(distinct(users.values[shared[0]])), shared[0].where[0].Node(), describeNIC(shared[0].nics[0]))
+	return []report.Finding{Finding(report.CodeNICShared, report.SeverityWarn, message, culprit{parts: shared}.where()...)}
 }
 
-// hasOwnNICs reports whether no other cell of the same round has a reason to use this one's NICs.
-func (c *networkCell) hasOwnNICs() bool {
-	return c.Engine == report.EngineMPI || hasNICForEachGPU(c.ends[0].node) && hasNICForEachGPU(c.ends[1].node)
-}
-
-func hasNICForEachGPU(node *report.Node) bool {
-	return !slices.ContainsFunc(node.GPUs, func(g report.GPU) bool {
-		nic := node.NICBeside(g.Index)
-		return nic == nil || nic.State != report.NICUp
+// withGPUDirectAdvice points a finding about GPU traffic to the settings, if one of its NICs carries host memory well.
+func (j *judgement) withGPUDirectAdvice(f report.Finding, c culprit) report.Finding {
+	if c.losses[0].path != report.AspectRail {
+		return f
+	}
+	isSuspect := map[*part]bool{}
+	for _, l := range c.losses {
+		for _, p := range l.suspects {
+			isSuspect[p] = slices.Contains(c.parts, p) || slices.Contains(c.parts, p.parent)
+		}
+	}
+	i := slices.IndexFunc(j.network, func(r *reading) bool {
+		crossesSuspect := r.atEitherEnd(func(e end) bool { return isSuspect[e.part] && e.overRDMA() })
+		return r.path == report.AspectNetwork && r.state == healthy && crossesSuspect
 	})
-}
-
-// usualAlone returns what a healthy cell of a kind reads one way, or zero.
-func (n *network) usualAlone(kind networkKind) float64 {
-	for _, t := range n.tests {
-		if t.Pattern == report.OneWay && t.Unit == report.GBps && t.usual[kind] > 0 {
-			return t.usual[kind]
-		}
+	if i < 0 {
+		return f
 	}
-	return 0
+	f.Message += fmt.Sprintf("; host memory arrives over the same NIC at %s GB/s, so only GPU memory is affected",
+		figure(j.network[i].cell.Value))
+	f.Advice = "turn ACS off on the PCIe switches, boot with iommu=pt, and see that GPUDirect RDMA works " +
+		"(nvidia-peermem or the open kernel modules)"
+	return f
 }
 
-// inCompany returns what a cell read while others ran, and what it reads without them. Both are zero if unknown.
-func (n *network) inCompany(c *networkCell) (together, apart float64) {
+// inCompany returns what a reading was while others ran, and what it is without them. Both are zero if unknown.
+// usualAlone is what the siblings of each kind read one way.
+func (r *reading) inCompany(usualAlone map[siblingKey]float64) (together, apart float64) {
+	c := r.cell
+	hasOwnLink := r.atBothEnds(end.hasNICToItself) && !r.atEitherEnd(end.leavesOwnNICIdle) && !r.fellBack
 	switch {
-	case c.test.Custom || !c.isLargeEnough() || !c.hasOwnNICs() || c.fellBack() || c.isStaged() || ranInTurn(c.Cell):
-		return 0, 0
-	case n.troubled[nodeOf(c.Src)] || n.troubled[nodeOf(c.Dst)] || n.explained(c):
-		return 0, 0
-	case c.test.Pattern == report.AllAtOnce:
-		return c.Value, n.usualAlone(c.kind)
-	case c.test.Pattern == report.OneWay && c.FirstValue > 0 && c.overRDMA():
+	case c.Status != report.Measured || r.test.Custom || r.test.Unit != report.GBps || ranInTurn(c):
+	case r.isSmall() || r.isSmallerThan(leastJudgedBytes) || !hasOwnLink || r.atEitherEnd(end.isStaged):
+	case r.mayBeContended() || r.clockShare() < 1:
+	case r.test.Pattern == report.AllAtOnce:
+		return c.Value, min(usualAlone[r.siblingKey()], r.narrowedFloor(), cmp.Or(r.allowance.most, r.narrowedFloor()))
+	case r.test.Pattern == report.OneWay && c.FirstValue > 0 && r.atBothEnds(end.overRDMA):
 		return c.FirstValue, c.Value
 	}
 	return 0, 0
 }
 
-// findCongestion warns if many transfers are fine alone and slow together. It blames no node.
-func (n *network) findCongestion() bool {
-	var message string
-	for _, t := range n.tests {
-		compared := 0
-		var slowed []*networkCell
-		for _, c := range t.cells {
-			together, apart := n.inCompany(c)
-			if apart == 0 {
-				continue
-			}
-			compared++
-			if together < apart*c.leastShareInCompany() {
-				slowed = append(slowed, c)
-			}
+// congestionFindings returns at most one, if many transfers are fine alone and slow together. It blames no node.
+func (j *judgement) congestionFindings(causes knownCauses) []report.Finding {
+	var byTest groups[*report.Test, *reading]
+	usualAlone := map[siblingKey]float64{}
+	for _, r := range j.network {
+		if r.test.Pattern == report.OneWay && r.kept > 0 {
+			usualAlone[r.siblingKey()] = max(usualAlone[r.siblingKey()], r.cell.Value)
 		}
-		if len(slowed) < leastBadPeers || float64(len(slowed)) < congestedShare*float64(compared) {
+		if !causes.disturb(r) && !j.named.explain(r.parts(), low) {
+			byTest.add(r.test, r)
+		}
+	}
+	var findings []report.Finding
+	for t, readings := range byTest.all {
+		compared := filter(readings, func(r *reading) bool {
+			_, apart := r.inCompany(usualAlone)
+			return apart > 0
+		})
+		slowed := filter(compared, func(r *reading) bool {
+			together, apart := r.inCompany(usualAlone)
+			return together < apart*r.leastShareInCompany()
+		})
+		if len(slowed) < leastBadPartners || float64(len(slowed)) < congestedShare*float64(len(compared)) {
 			continue
 		}
-		for _, c := range slowed {
-			c.Verdict = report.VerdictWarn
+		for _, r := range slowed {
+			r.cell.Verdict = report.VerdictWarn
 		}
-		together, apart := n.inCompany(slowed[0])
-		message = fmt.Sprintf("in %s, %d of %d transfers are slow only while others run: %s -> %s reads %s GB/s "+
-			"then, against %s otherwise", t.Name, len(slowed), compared, slowed[0].Src, slowed[0].Dst,
-			networkFigure(together), networkFigure(apart))
+		first := slowed[0]
+		together, apart := first.inCompany(usualAlone)
+		message := fmt.Sprintf("in %s, %d of %d transfers are slow only while others run: %s -> %s reads %s GB/s then, "+
+			"against %s otherwise", t.Name, len(slowed), len(compared), first.cell.Src, first.cell.Dst,
+			figure(together), figure(apart))
+		f := Finding(report.CodeCongested, report.SeverityWarn, message)
+		if slices.ContainsFunc(first.ends[sender].nics, func(nic *report.NIC) bool { return nic.Kind == report.NICRoCE }) {
+			f.Advice = "on RoCE, see that flow control (PFC) and ECN are on for the same priority on every NIC and " +
+				"switch; then " + f.Advice
+		}
+		findings = []report.Finding{f}
 	}
-	if message != "" {
-		n.add(report.CodeCongested, report.SeverityWarn, message)
-	}
-	return message != ""
+	return findings
 }
 
-func (c *networkCell) leastShareInCompany() float64 {
-	if c.overRDMA() {
+func (r *reading) leastShareInCompany() float64 {
+	if r.atBothEnds(end.overRDMA) {
 		return leastShareTogetherRDMA
 	}
 	return leastShareTogetherTCP
 }
 
-// findNoNCCL says on which nodes NCCL could not be used. That is no fault.
-func (n *network) findNoNCCL() {
-	var nodes []report.Place
+// networkSetupFindings tells what holds the network's tests back, and of the narrow NICs that have not failed for it.
+func (j *judgement) networkSetupFindings(o report.Options, known []report.Finding) []report.Finding {
+	if o.NoNetwork {
+		return nil
+	}
+	usesNCCL := slices.ContainsFunc(j.network, func(r *reading) bool {
+		return r.path == report.AspectRail && r.state > skipped
+	})
+	var staged, withoutNCCL []report.Place
 	var reason string
-	for i := range n.top.nodes {
-		node := &n.top.nodes[i]
-		if node.NoNCCL != "" {
-			nodes = append(nodes, placeOf(node))
-			reason = cmp.Or(reason, node.NoNCCL)
+	for i := range j.nodes {
+		n := &j.nodes[i]
+		if n.GPUDirect != nil && !*n.GPUDirect && len(n.GPUs) > 0 {
+			staged = append(staged, placeOf(n))
+		}
+		if n.NoNCCL != "" {
+			withoutNCCL = append(withoutNCCL, placeOf(n))
+			reason = cmp.Or(reason, n.NoNCCL)
 		}
 	}
-	if len(nodes) > 0 {
-		n.add(report.CodeNoNCCL, report.SeverityInfo, reason, nodes...)
+	findings := j.narrowNICFindings(knownCausesOf(known))
+	if len(staged) > 0 && (usesNCCL || isDoctor(o)) {
+		const message = "the NICs cannot reach GPU memory, so GPU traffic is staged through the host"
+		findings = append(findings, Finding(report.CodeNoGPUDirect, report.SeverityWarn, message, staged...))
 	}
-}
-
-func (n *network) findAboveCeiling() {
-	var above cellGroups
-	for _, t := range n.tests {
-		for _, c := range t.cells {
-			if c.Share > mostShare {
-				above.add(nodeOf(c.Src), t.Test, c.Cell)
-			}
-		}
+	if len(withoutNCCL) > 0 {
+		findings = append(findings, Finding(report.CodeNoNCCL, report.SeverityInfo, reason, withoutNCCL...))
 	}
-	n.findings = append(n.findings, above.findings(aboveCeilingFinding)...)
+	return findings
 }

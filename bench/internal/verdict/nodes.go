@@ -24,17 +24,12 @@ func (top *topology) nodeFindings(o report.Options, skips fabricSkips) []report.
 	return findings
 }
 
-// gpuFindings reports the state of each GPU that was used, apart from its links.
-func (top *topology) gpuFindings(o report.Options, excused map[*report.Cell]bool) []report.Finding {
-	inDoubt := map[report.Place]bool{}
-	for c := range excused {
-		inDoubt[c.Src] = true
-		inDoubt[c.Dst] = true
-	}
+// gpuFindings reports the state of each GPU, apart from its links. inDoubt holds the busy ones that read low.
+func (top *topology) gpuFindings(o report.Options, inDoubt map[*gpu]bool) []report.Finding {
 	var findings []report.Finding
 	for _, g := range top.gpus {
-		if g.Processes > 0 {
-			findings = append(findings, busyFinding(g, inDoubt[g.place] || isDoctor(o)))
+		if g.Processes > 0 && g.isUsed() {
+			findings = append(findings, busyFinding(g, inDoubt[g] || isDoctor(o)))
 		}
 		if len(g.Throttled) > 0 {
 			findings = append(findings, throttledFinding(g))

@@ -102,7 +102,7 @@ func (top *topology) nvlinkFindings() []linkFinding {
 	}
 	var ofLinks []linkFinding
 	for _, f := range append(findings, own...) {
-		ofLinks = append(ofLinks, linkFinding{Finding: f, part: partNVLink})
+		ofLinks = append(ofLinks, linkFinding{Finding: f, link: nvlinks})
 	}
 	return ofLinks
 }
@@ -260,5 +260,5 @@ func c2cFindings(g *gpu) []linkFinding {
 		f.Message += "; down: " + wordNumbers(g.C2C.Down)
 	}
 	f.Advice = "see nvidia-smi c2c --status, and " + moduleAdvice
-	return []linkFinding{{Finding: f, part: partC2C}}
+	return []linkFinding{{Finding: f, link: c2c}}
 }

@@ -1,217 +1,274 @@
 package verdict
 
-import "gpubw/bench/report"
+import (
+	"cmp"
+	"slices"
 
-// A path is all that the topology tells about the way that a cell's data took.
-type path struct {
-	link link
-	// reference is set if the link is unknown, and the model tells what it should be.
-	reference *reference
-	kind      pathKind
-	// node is that of the path's GPU, if it has one. In a pair it is the source's.
-	node *report.Node
-	// strict is true if the reading depends on nothing but the link, and so may fail a machine. It fails when it is
-	// failingMargin under its siblings.
-	strict        bool
-	failingMargin float64
-	// hidden is true if the data may have crossed links that the node does not show. Only a baseline can fail it then.
-	hidden bool
-	// uneven is true where healthy siblings differ widely.
-	uneven bool
-	// busy is true if another process used a GPU at either end.
-	busy bool
-	// shared is true if processes on other GPUs may have used its PCIe switches or the host's memory.
-	shared bool
-	// clockShare is how far the clocks at either end were held down: 1 if not at all, and 0 if that is unknown.
-	clockShare float64
-}
-
-// disturbed reports whether a low reading on the path may have a cause other than its link.
-func (p *path) disturbed() bool { return p.busy || p.shared || p.clockShare < 1 }
-
-// A pathKind is what siblings have in common: the same sort of path on the same sort of GPU.
-type pathKind struct {
-	class pathClass
-	// far is true when the data crosses between NUMA nodes.
-	far    bool
-	engine report.Engine
-	// model is that of the path's GPU. In a pair it is the source's, and peerModel is the destination's.
-	model, peerModel string
-	// routes tells apart pairs by their route, and a GPU's totals by the routes to all its peers.
-	routes string
-	// threads tells apart CPU tests that were allowed different numbers of CPUs.
-	threads int
-}
-
-// A pathClass says what is at a path's two ends.
-type pathClass uint8
-
-const (
-	// classNone is for a path that can be compared with nothing.
-	classNone pathClass = iota
-	classLocal
-	classPair
-	classStaged
-	classToHost
-	classFromHost
-	classToAllPeers
-	classFromAllPeers
-	classCPU
+	"gpubw/bench/report"
 )
 
-func (top *topology) pathOf(t *report.Test, c *report.Cell) path {
-	src := top.gpuAt[c.Src]
-	dst := top.gpuAt[c.Dst]
-	p := top.pathBetween(t, c, src, dst)
-	if p.kind.class != classNone {
-		p.kind.engine = c.Engine
+// This file lists the paths that a machine should have, whether or not a cell mentions them.
+
+func (a *audit) auditPaths() {
+	for i := range a.nodes {
+		a.auditNode(&a.nodes[i])
 	}
-	if t.Pattern != report.OneWay {
-		p.link.floor = 0
+	used := filter(a.gpus, (*gpu).isUsed)
+	a.auditDomains(used)
+	a.auditNetwork()
+	for _, g := range used {
+		a.auditKnowledge(g)
 	}
-	if t.Pattern != report.OneWay || c.Engine != report.EngineCE || t.Unit != report.GBps {
-		p.strict = false
-		p.reference = nil
-	}
-	if t.Unit != report.GBps {
-		p.link.ceiling = 0
-	}
-	p.clockShare = 1
-	for _, g := range [...]*gpu{dst, src} {
-		if g != nil {
-			p.node = g.node
-			p.busy = p.busy || g.Processes > 0
-			p.shared = p.shared || g.BusyNeighbours && src != dst && p.link.medium != report.MediumNVLink
-			p.clockShare = min(p.clockShare, clockShare(g))
-		}
-	}
-	return p
 }
 
-// clockShare returns the share of their most that a throttled GPU's clocks were held to, or zero if that is unknown.
-func clockShare(g *gpu) float64 {
-	if len(g.Throttled) == 0 {
-		return 1
+// list counts a path of one GPU or node, and lists it if it is unchecked.
+func (a *audit) list(p path) {
+	if missing, isUnchecked := a.count(p); isUnchecked {
+		a.gaps.add(missing, p.where[0])
 	}
-	c := g.Clocks
-	if c == nil || c.SM <= 0 || c.MaxSM <= 0 {
-		return 0
-	}
-	share := float64(c.SM) / float64(c.MaxSM)
-	if c.Memory > 0 && c.MaxMemory > 0 {
-		share = min(share, float64(c.Memory)/float64(c.MaxMemory))
-	}
-	return min(share, mostThrottledShare)
 }
 
-// pathBetween returns the path as a one-way copy-engine transfer would have it. An end that is not a GPU is nil.
-func (top *topology) pathBetween(t *report.Test, c *report.Cell, src, dst *gpu) path {
-	switch {
-	case src != nil && src == dst:
-		kind := pathKind{class: classLocal, model: src.Name}
-		return path{link: memoryLink(src, t.Operation), kind: kind, strict: true, failingMargin: marginWide}
-	case src != nil && dst != nil && t.Staged:
-		return stagedPath(src, dst)
-	case src != nil && dst != nil:
-		return pairPath(src, dst, isImportedCustom(t, c))
-	case src != nil && c.Dst.Part() == report.PartHost:
-		return hostPath(t, classToHost, src, c.Dst)
-	case dst != nil && c.Src.Part() == report.PartHost:
-		return hostPath(t, classFromHost, dst, c.Src)
-	case src != nil:
-		return allPeersPath(classToAllPeers, src)
-	case dst != nil:
-		return allPeersPath(classFromAllPeers, dst)
-	case c.Src.Part() == report.PartHost && c.Dst.Part() == report.PartHost:
-		return top.cpuPath(c)
+func hostPath(g *gpu) path { return ownPath(report.AspectHostLink, g.part, g.failed&hostLinks != 0) }
+
+// pairPath returns the path between two GPUs of a node, or within the memory of one.
+func pairPath(what report.Aspect, g, peer *gpu) path {
+	return path{
+		what:          what,
+		there:         way{what: what, from: g.part, to: peer.part},
+		back:          way{what: what, from: peer.part, to: g.part},
+		where:         []report.Place{g.place, peer.place},
+		hasFailedLink: g != peer && (g.failed|peer.failed)&linksBetween(g, peer) != 0,
 	}
-	return path{link: top.broadcastLink(c)}
 }
 
-// pairPath returns the path between two GPUs. If anyWay is true, the data need not have gone the shortest way.
-func pairPath(src, dst *gpu, anyWay bool) path {
-	via := connection(src, dst)
-	p := path{kind: pathKind{class: classPair, model: src.Name, peerModel: dst.Name, routes: string(via.Route)}}
-	if via.Route != "" {
-		p.link = peerLink(src, dst, via)
-	}
-	if p.link.ceiling == 0 && !anyWay {
-		p.reference = pairReference(src, dst)
-	}
-	switch {
-	case p.link.medium == report.MediumNVLink, p.reference != nil && p.reference.link.medium == report.MediumNVLink:
-		p.strict = true
-		p.failingMargin = marginStrict
-	case via.Route.IsPCIe():
-		p.kind.far = src.NUMA != nil && dst.NUMA != nil && *src.NUMA != *dst.NUMA
-		// With no ceiling, a narrower link could pass for a slow one.
-		p.strict = p.link.ceiling > 0 && via.Route != report.ViaSystem
-		p.failingMargin = marginWide
-		p.hidden = src.pathIsHidden()
-	case via.Route == "":
-		p.uneven = true
-	}
-	return p
-}
-
-// pairReference returns what their model tells of the link between two GPUs, unless the report tells otherwise.
-func pairReference(src, dst *gpu) *reference {
-	via, listed := peerOf(src, dst)
-	refused := src.node == dst.node && listed && !via.Access
-	if src.product != dst.product || refused || src.NVLink != nil || src.PCIe != nil {
-		return nil
-	}
-	return src.product.peerReference
-}
-
-func allPeersPath(class pathClass, g *gpu) path {
-	return path{link: g.links.toAllPeers, kind: pathKind{class: class, model: g.Name, routes: g.routes}}
-}
-
-func hostPath(t *report.Test, class pathClass, g *gpu, host report.Place) path {
-	if g.node.Confidential {
-		return path{}
-	}
-	sockets := socketsOf(g.node)
-	far := sockets > 1 && (g.NUMA == nil || *g.NUMA != host.Index())
-	p := path{
-		link:          g.links.host,
-		kind:          pathKind{class: class, model: g.Name, far: far},
-		strict:        !g.Integrated && g.node.NoNUMA == "",
-		failingMargin: marginWide,
-		hidden:        g.pathIsHidden(),
-		// GPUs that contend for the host's memory get very unequal parts of its bandwidth.
-		uneven: t.Pattern == report.AllAtOnce,
-	}
-	switch {
-	case far || t.Pageable:
-		p.strict = false
-		p.link.floor = 0
-	case g.PCIe == nil && !hasC2C(g):
-		p.reference = g.product.hostReference
-	}
-	return p
-}
-
-// socketsOf counts the NUMA nodes that have CPUs.
-func socketsOf(n *report.Node) int {
-	sockets := 0
-	for _, numa := range n.NUMA {
-		if numa.CPUs > 0 {
-			sockets++
-		}
-	}
-	return sockets
-}
-
-func (top *topology) cpuPath(c *report.Cell) path {
-	kind := pathKind{class: classCPU, far: c.Src != c.Dst}
-	if n, ok := top.byName[c.By.Node()]; ok {
-		for _, numa := range n.NUMA {
-			if numa.Index == c.By.Index() {
-				kind.threads = numa.AllowedCPUs
+func (a *audit) auditNode(n *report.Node) {
+	gpus := filter(a.gpusOf[n], (*gpu).isUsed)
+	hasPairs := len(gpus) == 1 && gpus[0].product.joinsAllPeers()
+	for i, g := range gpus {
+		a.list(hostPath(g))
+		a.list(pairPath(report.AspectGPUMemory, g, g))
+		for _, peer := range gpus[i+1:] {
+			if a.shouldJoin(g, peer) {
+				hasPairs = true
+				a.auditPair(g, peer)
 			}
 		}
 	}
-	return path{kind: kind}
+	a.auditUnused(n, hasPairs)
+}
+
+// shouldJoin reports whether two GPUs of a node should have a path between them.
+func (a *audit) shouldJoin(g, peer *gpu) bool {
+	via, listed := peerOf(g, peer)
+	if !listed {
+		tried := a.evidence[way{what: report.AspectPeerLink, from: g.part, to: peer.part}].state != notMeasured
+		return tried || g.product.joinsAllPeers()
+	}
+	lostNVLink := (g.failed|peer.failed)&nvlinks != 0 && g.product.wiring != bridged
+	return via.Access || g.product.joinsAllPeers() || isRefused(g, peer) || lostNVLink
+}
+
+// isRefused reports whether two GPUs of a node are joined by NVLink, and yet have no peer access.
+func isRefused(g, peer *gpu) bool {
+	via, listed := peerOf(g, peer)
+	if !listed || via.Access || g.node.Confidential {
+		return false
+	}
+	onBoard := g.product.joinsAllPeers() && g.NVLink == nil && !g.node.Guest
+	bothOnSwitch := g.links.toSwitch.ceiling > 0 && peer.links.toSwitch.ceiling > 0
+	return via.Route.IsNVLink() || bothOnSwitch || onBoard
+}
+
+func (a *audit) auditPair(g, peer *gpu) {
+	p := pairPath(report.AspectPeerLink, g, peer)
+	missing, isUnchecked := a.count(p)
+	if !isUnchecked {
+		return
+	}
+	ends := []*gpu{g, peer}
+	via, _ := peerOf(g, peer)
+	switch {
+	case missing.cause == report.CodeBusy:
+		ends = filter(ends, func(end *gpu) bool { return end.Processes > 0 || end.BusyNeighbours })
+	case missing.cause == report.CodeSlow:
+		// A GPU that is to blame for its pairs stands for them.
+		named := filter(ends, func(end *gpu) bool { return a.named.stateOf(end.part) >= low })
+		if len(named) > 0 {
+			ends = named
+		}
+	case isRefused(g, peer):
+		const reason = "the GPUs are joined by NVLink, and yet peer access is refused"
+		missing = gap{what: p.what, reason: reason, inconclusive: true}
+	case !via.Access:
+		// A launcher may give each rank one GPU, and a hypervisor may give a guest GPUs without their switches.
+		missing.inconclusive = false
+	}
+	a.gaps.add(missing, placesOf(ends)...)
+}
+
+// auditUnused accounts for the GPUs of a node that the run did not measure.
+func (a *audit) auditUnused(n *report.Node, hasPairs bool) {
+	for i, g := range n.Untested {
+		a.counts[report.AspectHostLink].Unchecked++
+		a.counts[report.AspectGPUMemory].Unchecked++
+		if hasPairs {
+			a.counts[report.AspectPeerLink].Unchecked += len(n.GPUs) + i
+		}
+		untested := gap{what: report.AspectGPU, reason: g.Reason, cause: g.Code}
+		// The run was asked to leave out the GPUs that are in use, and passes if it could check any other.
+		untested.inconclusive = g.Code != report.CodeBusy || len(n.GPUs) == 0
+		a.gaps.add(untested, report.At(nameOf(n), report.PartGPU, g.Index))
+	}
+	if n.Problem != nil {
+		if n.Problem.Code != report.CodeNoGPU {
+			unusable := gap{what: report.AspectGPU, reason: n.Problem.Reason, cause: n.Problem.Code, inconclusive: true}
+			a.gaps.add(unusable, placeOf(n))
+		}
+		return
+	}
+	others := len(onBus(n, report.BusUnselected, report.BusHidden, report.BusVFIO))
+	if others > 0 && len(n.GPUs)+len(n.Untested) < presentGPUs(n) {
+		reason := "the node has other GPUs, which this run left out or could not see"
+		a.gaps.add(gap{what: report.AspectOtherGPUs, reason: reason}, placeOf(n))
+	}
+}
+
+// auditDomains accounts for each GPU's path to the other nodes of its NVLink domain.
+func (a *audit) auditDomains(gpus []*gpu) {
+	// A model that comes in racks may be in a domain that cannot be seen without NVML.
+	const unknownDomain = "?"
+	domainOf := func(g *gpu) string {
+		if g.node.NoNVML != "" && g.product.wiring == racked {
+			return unknownDomain
+		}
+		return g.Fabric
+	}
+	firstNode := map[string]*report.Node{}
+	spansNodes := map[string]bool{}
+	crossed := map[string]bool{}
+	for _, g := range gpus {
+		domain := domainOf(g)
+		firstNode[domain] = cmp.Or(firstNode[domain], g.node)
+		if domain != "" && firstNode[domain] != g.node {
+			spansNodes[domain] = true
+		}
+		if a.evidence[ownWay(report.AspectDomain, g.part, sender)].state > skipped {
+			crossed[g.Fabric] = true
+		}
+	}
+	// Any other node may be in the domain that cannot be seen.
+	spansNodes[unknownDomain] = len(a.nodes) > 1
+	for _, g := range gpus {
+		p := ownPath(report.AspectDomain, g.part, g.failed&nvlinks != 0)
+		inRack := g.Fabric != "" || g.product.wiring == racked
+		wasTried := inRack && a.evidence[p.there].state != notMeasured
+		if spansNodes[domainOf(g)] || wasTried || a.weigh(p).state > skipped {
+			a.auditDomainPath(g, p, crossed[g.Fabric])
+		}
+	}
+}
+
+func (a *audit) auditDomainPath(g *gpu, p path, isCrossed bool) {
+	missing, isUnchecked := a.count(p)
+	state := a.weigh(p).state
+	switch {
+	case !isUnchecked:
+		return
+	case state == notMeasured && g.node.NoNVML != "":
+		missing.reason = "without NVML it is unknown whether the nodes share an NVLink domain"
+		missing.cause = report.CodeNoNVML
+	case state != veryLow:
+		// Its peers within the node cross the same links, so only a domain that nothing crossed is in doubt.
+		missing.inconclusive = missing.cause == report.CodeIMEX && !isCrossed
+	}
+	a.gaps.add(missing, g.place)
+}
+
+// auditNetwork accounts for each node's way to the others, and each GPU's.
+func (a *audit) auditNetwork() {
+	// In reports that were merged from single nodes, every node has rank 0.
+	isJob := slices.ContainsFunc(a.nodes, func(node report.Node) bool { return len(node.Ranks) > 0 && node.Ranks[0] > 0 })
+	if !isJob {
+		return
+	}
+	for i := range a.nodes {
+		n := &a.nodes[i]
+		var rails []path
+		for _, g := range filter(a.gpusOf[n], (*gpu).isUsed) {
+			rails = append(rails, a.networkPath(report.AspectRail, g.part, n, g))
+		}
+		host := a.networkPath(report.AspectNetwork, a.partsOf[n].host, n, nil)
+		// Healthy rails leave nothing for MPI to show.
+		isUnproven := func(p path) bool { return a.weigh(p).state != healthy }
+		railsSuffice := len(rails) > 0 && !slices.ContainsFunc(rails, isUnproven)
+		if a.weigh(host).state > skipped || !railsSuffice {
+			a.auditNetworkPath(host, n)
+		}
+		for _, p := range rails {
+			a.auditNetworkPath(p, n)
+		}
+	}
+}
+
+// networkPath returns the path of a GPU, or with no GPU that of the node's host memory.
+func (a *audit) networkPath(what report.Aspect, owner *part, n *report.Node, g *gpu) path {
+	p := ownPath(what, owner, g != nil && g.failed&(ownPCIe|c2c) != 0 && !a.options.NoNetwork)
+	nics := a.likelyNICs(owner.where[0])
+	if g != nil && n.NICBeside(g.Index) != nil {
+		nics = append(slices.Clip(nics), n.NICBeside(g.Index))
+	}
+	p.where = slices.Clip(p.where)
+	for _, nic := range nics {
+		p.where = append(p.where, nicPlace(n, nic))
+	}
+	return p
+}
+
+func (a *audit) auditNetworkPath(p path, n *report.Node) {
+	missing, isUnchecked := a.count(p)
+	switch {
+	case !isUnchecked:
+		return
+	case a.options.NoNetwork:
+		missing.reason = "the network was left out"
+	case a.options.IdleOnly:
+		missing.reason = "--idle-only leaves out the network, which other jobs may be using"
+	case a.weigh(p).state == skipped:
+		// GPUs that have RDMA NICs are meant to use them.
+		missing.inconclusive = a.isCheck() && p.what == report.AspectRail && slices.ContainsFunc(n.NICs, isUsableRail)
+	}
+	a.gaps.add(missing, p.where[0])
+}
+
+// auditKnowledge lists a GPU of which only the readings are known.
+func (a *audit) auditKnowledge(g *gpu) {
+	cause := ""
+	if g.node.NoNVML != "" {
+		cause = report.CodeNoNVML
+	}
+	switch {
+	case hasC2C(g) || g.Integrated:
+	case g.PCIe == nil:
+		a.gaps.add(gap{what: report.AspectLinkState, reason: heldAgainst(g), cause: cause}, g.place)
+	case !g.PCIe.UnderLoad && a.weigh(hostPath(g)).state != faulty:
+		a.gaps.add(gap{what: report.AspectLinkState, reason: "the PCIe link was not read under load"}, g.place)
+	}
+	if !hasCounters(g) {
+		a.gaps.add(gap{what: report.AspectCounters, reason: "they were not read", cause: cause}, g.place)
+	}
+}
+
+// heldAgainst says how the readings of a GPU were judged, although its links are unknown.
+func heldAgainst(g *gpu) string {
+	const unknown = "nothing is known of the links, so readings "
+	p := g.product
+	if p.hostReference == nil {
+		return unknown + "could only be compared with their siblings"
+	}
+	reason := unknown + "were held against their siblings and their model: " +
+		p.name + " should read " + p.hostReference.shouldRead() + " with the host"
+	if p.peerReference != nil && presentGPUs(g.node) > 1 {
+		reason += ", and " + p.peerReference.shouldRead() + " with a peer"
+	}
+	return reason
 }

@@ -6,16 +6,21 @@ import (
 	"gpubw/bench/report"
 )
 
-// trainedPCIe returns a GPU's PCIe link, or zeros if it is unknown or carries no data. An idle link slows down, so
-// without a reading under load only the slot's limit is known.
-func trainedPCIe(g *gpu) (gen, width int) {
-	switch {
-	case g.PCIe == nil || hasC2C(g):
-		return 0, 0
-	case g.PCIe.UnderLoad:
+// pcieOf returns the PCIe link of a GPU that has one. An idle link slows down, so without a reading under load it is
+// taken to run at its slot's limit.
+func pcieOf(g *gpu) (gen, width int) {
+	if g.PCIe.UnderLoad {
 		return g.PCIe.Gen, g.PCIe.Width
 	}
 	return g.PCIe.SlotGen, g.PCIe.SlotWidth
+}
+
+// trainedPCIe returns a GPU's PCIe link, or zeros if it is unknown or carries no data.
+func trainedPCIe(g *gpu) (gen, width int) {
+	if g.PCIe == nil || hasC2C(g) {
+		return 0, 0
+	}
+	return pcieOf(g)
 }
 
 // A pcieProperty is the width or the generation of one GPU's PCIe link.
@@ -27,6 +32,9 @@ type pcieProperty struct {
 	trained, slot, siblings, card int
 	// slotSeverity is that of a link which only its slot holds back, if its siblings have no more.
 	slotSeverity report.Severity
+	// isWrongForModule is true if no baseboard is built with a port as poor as the slot, and mayBeWired if the card may
+	// be built with less than it advertises.
+	isWrongForModule, mayBeWired bool
 }
 
 // pcieFindings reports a GPU whose own link is less than it could be.
@@ -38,12 +46,21 @@ func pcieFindings(g *gpu) []linkFinding {
 	widths := pcieProperty{
 		code: report.CodePCIeWidth, prefix: "x", slotSeverity: report.SeverityWarn,
 		trained: width, slot: g.PCIe.SlotWidth, siblings: g.product.width, card: g.PCIe.CardWidth,
+		isWrongForModule: g.PCIe.SlotWidth < g.PCIe.CardWidth, mayBeWired: mayBeWiredNarrow(g, width),
 	}
 	gens := pcieProperty{
 		code: report.CodePCIeGen, prefix: "Gen", slotSeverity: report.SeverityInfo,
 		trained: gen, slot: g.PCIe.SlotGen, siblings: g.product.gen, card: g.PCIe.CardGen,
+		isWrongForModule: laneRates[g.PCIe.SlotGen] < fullBands.fail*laneRates[g.PCIe.CardGen],
 	}
 	return append(widths.findings(g), gens.findings(g)...)
+}
+
+// mayBeWiredNarrow reports whether a GPU may be one of the GeForce cards that have 8 lanes and advertise 16.
+func mayBeWiredNarrow(g *gpu, width int) bool {
+	const wiredLanes = 8
+	isKnownWide := g.product.pcieGen > 0 && g.product.lanes() > wiredLanes || g.product.width > wiredLanes
+	return geForce.MatchString(g.Name) && width == wiredLanes && !isKnownWide
 }
 
 const moduleAdvice = "power-cycle the node; if that does not help, have the module or its baseboard serviced"
@@ -57,8 +74,13 @@ func (p pcieProperty) findings(g *gpu) []linkFinding {
 	slotSeen := !g.PCIe.SlotUnseen && p.slot > 0
 	var f report.Finding
 	switch {
+	case p.mayBeWired && p.trained < p.slot:
+		f = finding(report.SeverityWarn, "and the card advertises", p.slot)
+		f.Advice = "some GeForce cards are wired with 8 lanes: see the card's data sheet, and if it has 16, reseat it"
 	case slotSeen && p.trained < p.slot:
 		f = finding(report.SeverityFail, "and card and slot can do", p.slot)
+	case slotSeen && p.isWrongForModule && g.isModule():
+		f = finding(report.SeverityFail, "and a module has no slot that could hold it under", p.card)
 	case !slotSeen && p.trained < p.siblings:
 		f = finding(report.SeverityFail, "and others of its model run at", p.siblings)
 	case p.trained < p.slot:
@@ -77,7 +99,7 @@ func (p pcieProperty) findings(g *gpu) []linkFinding {
 	if f.Severity == report.SeverityFail && g.isModule() {
 		f.Advice = moduleAdvice
 	}
-	return []linkFinding{{Finding: f, part: partPCIe}}
+	return []linkFinding{{Finding: f, link: ownPCIe}}
 }
 
 func slotAdvice(g *gpu) string {
@@ -165,7 +187,7 @@ func (h sharedHop) findings() []linkFinding {
 			f.Severity = report.SeverityWarn
 			f.Advice = "a virtual machine may be told wrong figures: compare with another of the same kind"
 		}
-		findings = append(findings, linkFinding{Finding: f, part: partHop})
+		findings = append(findings, linkFinding{Finding: f, link: upperPCIe})
 	}
 	add(report.CodePCIeWidth, "x", h.Width, h.MaxWidth)
 	add(report.CodePCIeGen, "Gen", h.Gen, h.MaxGen)
@@ -201,7 +223,7 @@ func narrowByDesignFindings(hops []sharedHop) []linkFinding {
 			message += fmt.Sprintf("; %d more ports are alike", len(alike)-1)
 		}
 		f := withAdvice(Finding(code, report.SeverityInfo, message, where...), "nothing is wrong: the machine is built so")
-		findings = append(findings, linkFinding{Finding: f, part: partHop})
+		findings = append(findings, linkFinding{Finding: f, link: upperPCIe})
 	}
 	return findings
 }

@@ -85,13 +85,13 @@ func (b build) gpu(index, gpus int) report.GPU {
 	return g
 }
 
-// A reading is what one machine published for one kind of path. Its first cell reads low, and the others high.
-type reading struct {
+// A publication is what one machine published for one kind of path. Its first cell reads low, and the others high.
+type publication struct {
 	source string
 	build  build
 	gpus   int
 	// class is classFromHost, classPair or classLocal.
-	class     pathClass
+	class     routeClass
 	low, high float64
 	// bytes is 512 MiB unless it is set.
 	bytes int64
@@ -102,11 +102,12 @@ type reading struct {
 const (
 	ok   = report.VerdictOK
 	warn = report.VerdictWarn
+	open = report.VerdictUnknown
 	fail = report.VerdictFail
 )
 
 // published lists one-way copy-engine readings. Unless the verdicts say otherwise, the machine's owner found no fault.
-var published = []reading{
+var published = []publication{
 	{source: "an acceptance log", build: hgxH100, gpus: 8, class: classFromHost, low: 55.2, high: 55.4},
 	{source: "an acceptance log", build: hgxH100, gpus: 8, class: classPair, low: 395, high: 397},
 	{source: "Azure's guide", build: hgxH100.inGuest(), gpus: 8, class: classFromHost, low: 51, high: 52},
@@ -156,15 +157,14 @@ var published = []reading{
 	{source: "a public log", build: rtx5090, gpus: 4, class: classLocal, low: 761, high: 761},
 	{
 		source: "open-gpu-kernel-modules 6", build: rtx5090, gpus: 8, class: classPair, low: 3.39, high: 3.39,
-		live: warn, logged: warn,
+		live: fail, logged: warn,
 	},
-	{source: "nccl 814", build: a6000, gpus: 2, class: classPair, low: 9.9, high: 9.9, live: warn, logged: warn},
-	// A log does not give the rate of the GPU's memory.
-	{source: "nvbandwidth 48", build: h20, gpus: 1, class: classLocal, low: 1116, live: warn},
+	{source: "nccl 814", build: a6000, gpus: 2, class: classPair, low: 9.9, high: 9.9, live: open, logged: warn},
+	{source: "nvbandwidth 48", build: h20, gpus: 1, class: classLocal, low: 1116, live: open, logged: warn},
 }
 
 // report returns the reading as gpubw would have measured it.
-func (r reading) report() *report.Report {
+func (r publication) report() *report.Report {
 	node := report.Node{Name: "a", Guest: r.build.guest}
 	test := report.Test{Name: "t", Unit: report.GBps, Pattern: report.OneWay, Operation: report.OperationCopy}
 	add := func(src, dst report.Place) {
@@ -219,7 +219,7 @@ func judged(r *report.Report) *report.Report {
 	return r
 }
 
-func (r reading) String() string {
+func (r publication) String() string {
 	return fmt.Sprintf("%s, %d of %s at %g", r.source, r.gpus, r.build.product, r.low)
 }
 
@@ -250,37 +250,37 @@ func TestFloorsLieJustUnderHealthyReadings(t *testing.T) {
 	oneSwitch.twoSockets = false
 	gen2 := build{product: "G", pcieGen: 2}
 	for name, c := range map[string]struct {
-		reading
+		from   publication
 		engine report.Engine
 		// share of the healthy reading gets the verdict under.
 		share float64
 		under report.Verdict
 	}{
-		"Gen3":       {reading: reading{build: v100, gpus: 1, class: classFromHost, low: 11.9}, share: 0.85, under: fail},
-		"Gen4":       {reading: reading{build: dgxA100, gpus: 1, class: classFromHost, low: 25.5}, share: 0.85, under: fail},
-		"Gen5":       {reading: reading{build: hgxH100, gpus: 1, class: classFromHost, low: 51}, share: 0.9, under: fail},
-		"Gen2":       {reading: reading{build: gen2, gpus: 1, class: classFromHost, low: 6}, share: 0.75, under: fail},
-		"C2C":        {reading: reading{build: gb200, gpus: 1, class: classFromHost, low: 193}, share: 0.85, under: fail},
-		"wide C2C":   {reading: reading{build: gh200, gpus: 1, class: classFromHost, low: 273}, share: 0.9, under: fail},
-		"NVLink":     {reading: reading{build: hgxH100, gpus: 2, class: classPair, low: 370}, share: 0.85, under: fail},
-		"memory":     {reading: reading{build: gb200, gpus: 1, class: classLocal, low: 3274}, share: 0.65, under: warn},
-		"near peers": {reading: reading{build: oneSwitch, gpus: 2, class: classPair, low: 22}, share: 0.8, under: warn},
-		"far peers":  {reading: reading{build: a6000, gpus: 2, class: classPair, low: 21.8}, share: 0.6, under: warn},
+		"Gen3":       {from: publication{build: v100, gpus: 1, class: classFromHost, low: 11.9}, share: 0.85, under: fail},
+		"Gen4":       {from: publication{build: dgxA100, gpus: 1, class: classFromHost, low: 25.5}, share: 0.85, under: fail},
+		"Gen5":       {from: publication{build: hgxH100, gpus: 1, class: classFromHost, low: 51}, share: 0.9, under: fail},
+		"Gen2":       {from: publication{build: gen2, gpus: 1, class: classFromHost, low: 6}, share: 0.75, under: fail},
+		"C2C":        {from: publication{build: gb200, gpus: 1, class: classFromHost, low: 193}, share: 0.85, under: fail},
+		"wide C2C":   {from: publication{build: gh200, gpus: 1, class: classFromHost, low: 273}, share: 0.9, under: fail},
+		"NVLink":     {from: publication{build: hgxH100, gpus: 2, class: classPair, low: 370}, share: 0.85, under: fail},
+		"memory":     {from: publication{build: gb200, gpus: 1, class: classLocal, low: 3274}, share: 0.65, under: warn},
+		"near peers": {from: publication{build: oneSwitch, gpus: 2, class: classPair, low: 22}, share: 0.8, under: warn},
+		"far peers":  {from: publication{build: a6000, gpus: 2, class: classPair, low: 21.8}, share: 0.6, under: warn},
 		"kernel": {
-			reading: reading{build: hgxH100, gpus: 1, class: classFromHost, low: 35},
-			engine:  report.EngineSM, share: 0.85, under: warn,
+			from:   publication{build: hgxH100, gpus: 1, class: classFromHost, low: 35},
+			engine: report.EngineSM, share: 0.85, under: warn,
 		},
 	} {
 		for share, want := range map[float64]report.Verdict{1: ok, 0.97: ok, c.share: c.under} {
-			r := c.report()
+			r := c.from.report()
 			for _, cell := range allCells(r.Tests) {
-				cell.Value = share * c.low
+				cell.Value = share * c.from.low
 				if c.engine != "" {
 					cell.Engine = c.engine
 				}
 			}
 			if got := judged(r).Tests[0].Cells[0].Verdict; got != want {
-				t.Errorf("%s at %g GB/s: got %s, want %s", name, share*c.low, got, want)
+				t.Errorf("%s at %g GB/s: got %s, want %s", name, share*c.from.low, got, want)
 			}
 		}
 	}
@@ -289,40 +289,42 @@ func TestFloorsLieJustUnderHealthyReadings(t *testing.T) {
 func TestALogIsHeldAgainstItsModel(t *testing.T) {
 	nameless := build{pcieGen: 5}
 	for name, c := range map[string]struct {
-		reading
+		from       publication
 		want, says string
 	}{
 		"one pair is slow": {
-			reading: reading{build: hgxH100, gpus: 3, class: classPair, low: 162.45, high: 370.9},
-			want:    "fail slow [a/gpu0 a/gpu1]", says: "56% under its siblings",
+			from: publication{build: hgxH100, gpus: 3, class: classPair, low: 162.45, high: 370.9},
+			want: "fail slow [a/gpu0 a/gpu1]", says: "56% under its siblings",
 		},
 		"all pairs are slow": {
-			reading: reading{build: hgxH100, gpus: 2, class: classPair, low: 162.45, high: 162.45},
-			want:    "warn slow [a/gpu0 a/gpu1]", says: "an H100 should read about 370 to 397 GB/s",
+			from: publication{build: hgxH100, gpus: 2, class: classPair, low: 162.45, high: 162.45},
+			want: "warn slow [a/gpu0 a/gpu1]", says: "an H100 should read about 370 to 397 GB/s",
 		},
 		"one pair is 30 % slow": {
-			reading: reading{build: hgxH100, gpus: 8, class: classPair, low: 260, high: 371},
-			want:    "fail slow [a/gpu0 a/gpu1]",
+			from: publication{build: hgxH100, gpus: 8, class: classPair, low: 260, high: 371},
+			want: "fail slow [a/gpu0 a/gpu1]",
 		},
 		"one pair is a little slow": {
-			reading: reading{build: hgxH100, gpus: 8, class: classPair, low: 300, high: 371},
-			want:    "warn slow [a/gpu0 a/gpu1]", says: "19% under its siblings",
+			from: publication{build: hgxH100, gpus: 8, class: classPair, low: 300, high: 371},
+			want: "warn slow [a/gpu0 a/gpu1]", says: "19% under its siblings",
 		},
 		"a healthy one": {
-			reading: reading{build: hgxH100, gpus: 8, class: classPair, low: 371, high: 371},
-			says:    "an H100 should read about 51 to 57 GB/s with the host, and about 370 to 397 GB/s with a peer",
+			from: publication{build: hgxH100, gpus: 8, class: classPair, low: 371, high: 371},
+			says: "an H100 should read about 51 to 57 GB/s with the host, and about 370 to 397 GB/s with a peer",
 		},
-		"a board of four divides its links": {reading: reading{build: dgxA100, gpus: 4, class: classPair, low: 93, high: 93}},
+		"a board of four divides its links": {
+			from: publication{build: dgxA100, gpus: 4, class: classPair, low: 93, high: 93},
+		},
 		"a board of eight does not": {
-			reading: reading{build: dgxA100, gpus: 8, class: classPair, low: 93, high: 93},
-			want:    "warn slow [a]", says: "an A100 should read about 271 to 282 GB/s",
+			from: publication{build: dgxA100, gpus: 8, class: classPair, low: 93, high: 93},
+			want: "warn slow [a]", says: "an A100 80GB should read about 271 to 282 GB/s",
 		},
 		"the model is unknown": {
-			reading: reading{build: nameless, gpus: 2, class: classPair, low: 162.45, high: 162.45},
-			says:    "could only be compared with their siblings",
+			from: publication{build: nameless, gpus: 2, class: classPair, low: 162.45, high: 162.45},
+			says: "could only be compared with their siblings",
 		},
 	} {
-		r := judged(asLog(c.report()))
+		r := judged(asLog(c.from.report()))
 		if got := summarize(r); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
@@ -341,7 +343,7 @@ func summarize(r *report.Report) string {
 }
 
 func TestCopiesThroughTheHostAreNotHeldAgainstNVLink(t *testing.T) {
-	r := asLog(reading{build: hgxH100, gpus: 8, class: classPair, low: 30, high: 37}.report())
+	r := asLog(publication{build: hgxH100, gpus: 8, class: classPair, low: 30, high: 37}.report())
 	r.Tests[0].Custom = true
 	if got := summarize(judged(r)); got != "" {
 		t.Error(got)
@@ -351,7 +353,7 @@ func TestCopiesThroughTheHostAreNotHeldAgainstNVLink(t *testing.T) {
 func TestLogsOfDifferentMachines(t *testing.T) {
 	for name, c := range map[string]struct {
 		build     build
-		class     pathClass
+		class     routeClass
 		low, high float64
 		want      string
 	}{
@@ -363,8 +365,8 @@ func TestLogsOfDifferentMachines(t *testing.T) {
 			build: hgxH100, class: classPair, low: 200, high: 390, want: "warn slow [a/gpu0 a/gpu1]",
 		},
 	} {
-		slow := asLog(reading{build: c.build, gpus: 2, class: c.class, low: c.low, high: c.low}.report())
-		fast := asLog(reading{build: c.build, gpus: 4, class: c.class, low: c.high, high: c.high}.report())
+		slow := asLog(publication{build: c.build, gpus: 2, class: c.class, low: c.low, high: c.low}.report())
+		fast := asLog(publication{build: c.build, gpus: 4, class: c.class, low: c.high, high: c.high}.report())
 		slow.Nodes[0].Hostname = "a"
 		fast.Nodes[0].Hostname = "b"
 		merged, err := report.Merge(slow, fast)
@@ -393,7 +395,7 @@ func TestModelsByProductName(t *testing.T) {
 }
 
 func TestAPathThatWarnsIsNotShownHealthy(t *testing.T) {
-	r := judged(asLog(reading{build: hgxH100, gpus: 2, class: classPair, low: 162.45, high: 162.45}.report()))
+	r := judged(asLog(publication{build: hgxH100, gpus: 2, class: classPair, low: 162.45, high: 162.45}.report()))
 	want := report.Coverage{What: report.AspectPeerLink, Unchecked: 1}
 	if !slices.Contains(r.Coverage, want) || r.Verdict != warn {
 		t.Errorf("%s, with the coverage %+v", r.Verdict, r.Coverage)
@@ -401,8 +403,8 @@ func TestAPathThatWarnsIsNotShownHealthy(t *testing.T) {
 }
 
 func TestALogIsHeldAgainstABaseline(t *testing.T) {
-	saved := asLog(reading{build: hgxH100, gpus: 2, class: classPair, low: 395, high: 395}.report())
-	now := asLog(reading{build: hgxH100, gpus: 2, class: classPair, low: 360, high: 360}.report())
+	saved := asLog(publication{build: hgxH100, gpus: 2, class: classPair, low: 395, high: 395}.report())
+	now := asLog(publication{build: hgxH100, gpus: 2, class: classPair, low: 360, high: 360}.report())
 	b, err := NewBaseline(saved, now, []string{"t"})
 	if err != nil {
 		t.Fatal(err)

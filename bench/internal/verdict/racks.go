@@ -21,6 +21,18 @@ func (top *topology) racks() groups[string, *report.Node] {
 	return racks
 }
 
+// addRacks makes each rack the parent of its nodes' GPUs.
+func (top *topology) addRacks() {
+	racks := top.racks()
+	for id, nodes := range racks.all {
+		rack := &part{rack: id}
+		for _, n := range nodes {
+			rack.where = append(rack.where, placeOf(n))
+			rack.addChild(top.partsOf[n].gpus)
+		}
+	}
+}
+
 // strayFindings names the nodes that are cut off from the rest of their rack. A job may span racks on purpose, so
 // being in another rack is no fault.
 func (top *topology) strayFindings(o report.Options, skips fabricSkips) []report.Finding {
@@ -109,74 +121,4 @@ func splitFindings(rack []*report.Node) []report.Finding {
 func cliqueID(domain string) string {
 	_, id, _ := strings.Cut(domain, ".")
 	return cmp.Or(id, "?")
-}
-
-// rackOf returns the rack within which a cell's data went over NVLink. It is empty for any other cell.
-func (top *topology) rackOf(c *report.Cell) string {
-	if c.Medium != report.MediumNVLink {
-		return ""
-	}
-	for _, p := range [...]report.Place{c.Src, c.Dst, c.By} {
-		if n, ok := top.byName[p.Node()]; ok {
-			return n.RackID()
-		}
-	}
-	return ""
-}
-
-// slowRackFindings gives one finding to each rack, among several, in which nearly every NVLink pair is low. It
-// returns the low readings that those findings do not explain.
-func (top *topology) slowRackFindings(
-	tests []report.Test, lows []lowReading, severity report.Severity,
-) ([]report.Finding, []lowReading) {
-	racks := top.racks()
-	if len(racks.keys) < 2 {
-		return nil, lows
-	}
-	var byRack groups[string, lowReading]
-	for _, low := range lows {
-		byRack.add(top.rackOf(low.cell), low)
-	}
-	var findings []report.Finding
-	slowRacks := map[string]bool{}
-	for id, nodes := range racks.all {
-		inRack := byRack.values[id]
-		if len(nodes) < 2 || !top.coverRack(id, tests, inRack) {
-			continue
-		}
-		slowRacks[id] = true
-		var where []report.Place
-		for _, n := range nodes {
-			where = append(where, placeOf(n))
-		}
-		message := fmt.Sprintf("the NVLinks of all %d nodes of rack %s are slow: %s%s",
-			len(nodes), id, inRack[0].describe(), andMore(len(inRack), "low"))
-		findings = append(findings, withAdvice(Finding(report.CodeSlow, severity, message, where...),
-			"the nodes share only the rack's NVSwitch trays and cable cartridges: check those and the fabric's log"))
-	}
-	return findings, slices.DeleteFunc(lows, func(low lowReading) bool { return slowRacks[top.rackOf(low.cell)] })
-}
-
-// coverRack reports whether a rack's low readings are nearly all of its NVLink cells in some multinode test.
-func (top *topology) coverRack(id string, tests []report.Test, lows []lowReading) bool {
-	low := map[*report.Test]int{}
-	for _, l := range lows {
-		low[l.test]++
-	}
-	for i := range tests {
-		t := &tests[i]
-		if !t.Multinode || low[t] == 0 {
-			continue
-		}
-		measured := 0
-		for k := range t.Cells {
-			if top.rackOf(&t.Cells[k]) == id {
-				measured++
-			}
-		}
-		if float64(low[t]) >= slowRackShare*float64(measured) {
-			return true
-		}
-	}
-	return false
 }

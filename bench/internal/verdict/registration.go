@@ -12,9 +12,13 @@ import (
 // of a node's GPUs fare alike, the finding is the node's.
 func (top *topology) registrationFindings() []linkFinding {
 	var findings []linkFinding
-	add := func(message string, where report.Place) {
+	add := func(message string, where report.Place, g *gpu) {
 		f := Finding(report.CodeFabric, report.SeverityFail, message, where)
-		findings = append(findings, linkFinding{Finding: f, part: partNVLink})
+		// A GPU that is alone needs no switch, and may be left waiting for good.
+		if len(top.gpusOf[g.node]) == 1 && g.Registration.State == report.RegistrationInProgress {
+			f.Severity = report.SeverityWarn
+		}
+		findings = append(findings, linkFinding{Finding: f, link: nvlinks})
 	}
 	for i := range top.nodes {
 		n := &top.nodes[i]
@@ -25,11 +29,11 @@ func (top *topology) registrationFindings() []linkFinding {
 		for trouble, gpus := range byTrouble.all {
 			switch {
 			case trouble == "":
-			case len(gpus) > 1 && len(gpus) == len(n.GPUs):
-				add("on every GPU, "+trouble, placeOf(n))
+			case len(gpus) > 1 && len(gpus) == len(top.gpusOf[n]):
+				add("on every GPU, "+trouble, placeOf(n), gpus[0])
 			default:
 				for _, g := range gpus {
-					add(trouble, g.place)
+					add(trouble, g.place, g)
 				}
 			}
 		}

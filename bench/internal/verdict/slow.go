@@ -1,209 +1,170 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"gpubw/bench/report"
 )
 
-// slowFindings gives each culprit of the low readings with this verdict one finding. What merely follows from the
-// known findings gets none.
-func (top *topology) slowFindings(
-	tests []report.Test, lows []lowReading, verdict report.Verdict, known []report.Finding,
-) []report.Finding {
-	causes := knownCausesOf(known)
-	var unexplained []lowReading
-	for _, low := range lows {
-		if low.cell.Verdict == verdict && !causes.explain(low, top.subjectOf(low.cell)) {
-			unexplained = append(unexplained, low)
+// slowFindings gives each culprit of low readings one finding. The failures come first, and explain the warnings that
+// they have a part in.
+func (j *judgement) slowFindings(known []report.Finding) []report.Finding {
+	losses := map[report.Aspect][]loss{}
+	matrices := map[report.Aspect]matrix{}
+	var findings []report.Finding
+	for _, layer := range layers {
+		losses[layer] = j.lossesOf(layer, (*reading).isLow, j.suspectsOfSlowness)
+		matrices[layer] = newMatrix(j.sound[layer].kept, losses[layer])
+		findings = append(findings, j.slowFailures(matrices[layer], losses[layer])...)
+	}
+	causes := knownCausesOf(slices.Concat(known, findings))
+	congestion := j.congestionFindings(causes)
+	for _, layer := range layers {
+		warnings := filter(losses[layer], func(l loss) bool {
+			isCongested := len(congestion) > 0 && l.test.Network && l.test.Pattern != report.OneWay
+			return l.state != faulty && !isCongested && !causes.explainWarning(l.reading) && !j.isNamed(l, low)
+		})
+		for _, c := range joinVagueNetworkCulprits(matrices[layer].blame(warnings)) {
+			findings = append(findings, j.slowFinding(low, c))
 		}
 	}
-	if len(unexplained) == 0 {
-		return nil
-	}
-	severity := report.SeverityWarn
-	if verdict == report.VerdictFail {
-		severity = report.SeverityFail
-	}
-	findings, unexplained := top.slowRackFindings(tests, unexplained, severity)
-	subjects := make([]subject, len(unexplained))
-	for i, low := range unexplained {
-		subjects[i] = top.subjectOf(low.cell)
-	}
-	top.blameNodesWithAllPairsLow(tests, subjects)
-	blameLowEnds(subjects)
-	healthy := top.pairsWith(tests, func(c *report.Cell) bool { return c.Verdict == report.VerdictOK })
-	top.blameEndsWithNoHealthyPair(subjects, lows, healthy)
-	// A pair that is not healthy either, as with a throttled peer, does not speak for its GPUs.
-	tried := top.pairsWith(tests, func(c *report.Cell) bool {
-		return c.Verdict == report.VerdictOK || c.Verdict == verdict
+	return append(findings, congestion...)
+}
+
+// isNamed reports whether a finding about slowness, or one about the same NICs, already explains a loss.
+func (j *judgement) isNamed(l loss, s state) bool { return j.named.explain(l.suspects, s) }
+
+func (j *judgement) slowFailures(m matrix, losses []loss) []report.Finding {
+	failing := filter(losses, func(l loss) bool {
+		isExplained := l.test.Network && j.isNamed(l, faulty)
+		return l.state == faulty && !isExplained
 	})
-	for _, c := range top.culprits(subjects, tried) {
-		low := example(unexplained, c)
-		f := Finding(report.CodeSlow, severity, low.describe()+andMore(len(c.explains), "low"), c.where...)
-		findings = append(findings, withAdvice(f, top.slowAdvice(low)))
+	var findings []report.Finding
+	for _, c := range m.blame(failing) {
+		if c.isCertain || slices.ContainsFunc(c.losses, func(l loss) bool { return !isBetweenSwitches(m, l) }) {
+			findings = append(findings, j.slowFinding(faulty, c))
+			continue
+		}
+		for _, l := range c.losses {
+			l.state = low
+			l.setVerdict()
+		}
 	}
 	return findings
 }
 
-// blameNodesWithAllPairsLow makes a node the subject of its low PCIe pairs, if all of them are low and every GPU has
-// several. ACS does that, and no GPU is more to blame than the next, unless one is also low by itself.
-func (top *topology) blameNodesWithAllPairsLow(tests []report.Test, subjects []subject) {
-	isLow := map[subject]bool{}
-	spared := map[report.Place]bool{}
-	for _, s := range subjects {
-		isLow[s] = true
-		if !s.isPair() {
-			spared[nodeOf(s.src)] = true
-		}
-	}
-	lowPeers := pairSet{}
-	for _, c := range allCells(tests) {
-		s := subject{src: c.Src, dst: c.Dst}
-		switch {
-		case c.Status != report.Measured || !top.isPCIePair(s):
-		case isLow[s]:
-			lowPeers.add(s.src, s.dst)
-		default:
-			spared[nodeOf(s.src)] = true
-		}
-	}
-	for _, g := range top.gpus {
-		if lowPeers.peers(g.place) < leastBadPeers {
-			spared[placeOf(g.node)] = true
-		}
-	}
-	for i, s := range subjects {
-		node := nodeOf(s.src)
-		if top.isPCIePair(s) && !spared[node] {
-			subjects[i] = subject{src: node, dst: node}
-		}
-	}
+// isBetweenSwitches reports whether a network loss is short of gross, and both its ends do better with others. The
+// cause then lies in the fabric, and no node fails for it.
+func isBetweenSwitches(m matrix, l loss) bool {
+	isGross := l.cell.Value < l.rule.bands.fail*l.link.ceiling
+	return l.test.Network && !isGross && m.doesBetter(l, sender) && m.doesBetter(l, receiver)
 }
 
-// blameLowEnds makes a GPU that is low by itself the subject of its low pairs, however few those are.
-func blameLowEnds(subjects []subject) {
-	isLow := map[report.Place]bool{}
-	for _, s := range subjects {
-		isLow[s.src] = isLow[s.src] || !s.isPair()
-	}
-	for i, s := range subjects {
-		switch {
-		case isLow[s.src]:
-			subjects[i].dst = s.src
-		case isLow[s.dst]:
-			subjects[i].src = s.dst
+// joinVagueNetworkCulprits makes one warning of the network's losses that no one part explains.
+func joinVagueNetworkCulprits(culprits []culprit) []culprit {
+	var joined []culprit
+	var vague culprit
+	for _, c := range culprits {
+		if c.isCertain || !c.losses[0].test.Network {
+			joined = append(joined, c)
+			continue
 		}
+		vague.parts = append(vague.parts, c.parts...)
+		vague.losses = append(vague.losses, c.losses...)
 	}
+	if len(vague.losses) > 0 {
+		joined = append(joined, vague)
+	}
+	return joined
 }
 
-// blameEndsWithNoHealthyPair makes one GPU the subject of its pair, if it is low with several peers and healthy with
-// none, while the other GPU is healthy with some. Its other pairs may only warn, and so be no subjects here.
-func (top *topology) blameEndsWithNoHealthyPair(subjects []subject, lows []lowReading, healthy pairSet) {
-	lowPairs := pairSet{}
-	for _, low := range lows {
-		if top.isPair(low.cell) {
-			lowPairs.add(low.cell.Src, low.cell.Dst)
-		}
+func (j *judgement) suspectsOfSlowness(r *reading) pair {
+	if j.leavesNVLinkUnused(r) {
+		gpus := r.ends[sender].part.parent
+		return pair{gpus, gpus}
 	}
-	suspects := map[report.Place]bool{}
-	doesWell := map[report.Place]bool{}
-	for _, g := range top.gpus {
-		doesWell[g.place] = healthy.peers(g.place) > 0
-		suspects[g.place] = !doesWell[g.place] && lowPairs.peers(g.place) >= leastBadPeers
-	}
-	for i, s := range subjects {
-		switch {
-		case suspects[s.src] && doesWell[s.dst]:
-			subjects[i].dst = s.src
-		case suspects[s.dst] && doesWell[s.src]:
-			subjects[i].src = s.dst
-		}
-	}
+	return r.parts()
 }
 
-func (top *topology) isPCIePair(s subject) bool {
-	src := top.gpuAt[s.src]
-	dst := top.gpuAt[s.dst]
-	return src != nil && dst != nil && connection(src, dst).Route.IsPCIe()
+// leavesNVLinkUnused reports whether a pair should be on NVLink, and no pair of its node is faster than PCIe.
+func (j *judgement) leavesNVLinkUnused(r *reading) bool {
+	if r.path != report.AspectPeerLink || r.reference == nil || r.reference.link.medium != report.MediumNVLink {
+		return false
+	}
+	pcie := pcieLink(r.reference.model.pcieGen, fullPCIeWidth)
+	fastest := j.fastestPeerRate[r.ends[sender].node]
+	return fastest <= pcie.ceiling && fastest >= fullBands.fail*pcie.ceiling
 }
 
-// slowAdvice returns advice that fits the reading's path better than the usual, if there is any.
-func (top *topology) slowAdvice(low lowReading) string {
-	p := top.pathOf(low.test, low.cell)
-	over := p.link
-	if p.reference != nil {
-		over = p.reference.link
-	}
-	underFloor := low.cell.Value < over.floor*over.ceiling
+func (j *judgement) slowFinding(s state, c culprit) report.Finding {
+	l := c.example()
+	f := j.finding(report.CodeSlow, s, l.describe()+andMore(len(c.losses), "low"), c)
+	first := c.parts[0]
 	switch {
-	case p.kind.class == classPair && over.medium == report.MediumPCIe && underFloor:
+	case j.leavesNVLinkUnused(l.reading):
+		f.Message = fmt.Sprintf("every pair reads at PCIe's rate, at most %s GB/s, so NVLink is not in use: "+
+			"%s should read %s", figure(j.fastestPeerRate[l.ends[sender].node]), l.reference.model.name, l.reference.shouldRead())
+		f.Advice = "see nvidia-smi nvlink --status and nvidia-smi topo -m, and whether Fabric Manager runs"
+	case first.rack != "":
+		f.Message = fmt.Sprintf("the NVLinks of all %d nodes of rack %s are slow: %s",
+			len(first.where), first.rack, f.Message)
+		f.Advice = "the nodes share only the rack's NVSwitch trays and cable cartridges: check those and the fabric's log"
+	case !l.test.Network:
+		f = withAdvice(f, l.advice())
+	case c.isCertain && len(first.nics) == 1:
+		f.Message = describeNIC(first.nics[0]) + narrowLink(first.nics[0], " on ") + ": " + f.Message
+	case !c.isCertain:
+		f.Message += "; no one node or NIC stands out"
+		f.Advice = "look at what these paths share: the cables and switches, other jobs' traffic, the CPUs, " +
+			"and the settings of MPI and NCCL"
+	}
+	if l.test.Network {
+		f = j.withGPUDirectAdvice(f, c)
+	}
+	if s != faulty && slices.ContainsFunc(c.losses, func(l loss) bool { return l.state == veryLow }) {
+		f.Advice += ". If the machine is built that way, save a baseline on it and check with --expect"
+	}
+	return f
+}
+
+// advice returns advice that fits the reading's route better than the usual, if there is any.
+func (r *reading) advice() string {
+	isFromThePast := r.missed.source == fromBaseline || r.missed.source == fromInitial
+	switch {
+	case r.kind.class == classPair && r.standard().medium == report.MediumPCIe && r.cell.Value < r.floor():
 		return "peers are this slow when PCIe ACS or the IOMMU sends their traffic round by the CPU: " +
 			"turn ACS off on the PCIe switches, and boot with iommu=pt"
-	case isImported(low.cell):
+	case isImported(r.cell):
 		return "the log gives neither the size of its copies nor the state of the links: run gpubw check on that machine"
-	case p.hidden && low.missed.source != fromBaseline && low.missed.source != fromInitial:
+	case isFromThePast || r.state == faulty:
+	case r.rule == &hiddenCopy:
 		return "a socket or a switch that cannot be seen from here may be the cause: " +
-			"save a baseline on a healthy machine of this kind, and check with --expect"
+			"compare with a baseline from a healthy machine of this kind"
+	case r.path == report.AspectHostLink && r.missed.source == fromFloor && r.ends[sender].gpu.isInDesktop():
+		return "a desktop's memory may not fill the link: see that all its channels are in use, at their rated speed"
 	}
 	return ""
 }
 
-// knownCauses holds what other findings already say about places.
-type knownCauses struct {
-	// failing holds the places that a finding fails.
-	failing map[report.Place]bool
-	// disturbed holds the nodes on which a fault, or a busy or throttled GPU, upsets transfers that run together.
-	disturbed map[report.Place]bool
+// example returns the loss that a culprit's finding quotes: the worst of its first test, which has the plainest route.
+// One that was measured alone is better evidence.
+func (c culprit) example() loss {
+	ofFirstTest := filter(c.losses, func(l loss) bool { return l.test == c.losses[0].test })
+	alone := filter(ofFirstTest, func(l loss) bool { return !l.cell.InRound })
+	if len(alone) > 0 {
+		ofFirstTest = alone
+	}
+	return slices.MinFunc(ofFirstTest, func(a, b loss) int { return cmp.Compare(a.kept, b.kept) })
 }
 
-func knownCausesOf(findings []report.Finding) knownCauses {
-	k := knownCauses{failing: map[report.Place]bool{}, disturbed: map[report.Place]bool{}}
-	for _, f := range findings {
-		fails := f.Severity == report.SeverityFail
-		for _, p := range f.Where {
-			if fails {
-				k.failing[p] = true
-			}
-			if fails || f.Code == report.CodeBusy || f.Code == report.CodeThrottled {
-				k.disturbed[nodeOf(p)] = true
-			}
-		}
-	}
-	return k
-}
-
-// explain reports whether a low reading follows from a known cause.
-func (k knownCauses) explain(low lowReading, s subject) bool {
-	// Siblings and ceilings already allow for a narrowed link, so failing against them is a fault of its own.
-	fromThePast := low.missed.source == fromBaseline || low.missed.source == fromInitial
-	if low.cell.Verdict == report.VerdictFail && !fromThePast {
-		return false
-	}
-	if k.failing[s.src] || k.failing[s.dst] || k.failing[nodeOf(s.src)] || k.failing[nodeOf(s.dst)] {
-		return true
-	}
-	return low.test.Pattern != report.OneWay && k.disturbed[nodeOf(s.src)]
-}
-
-// example returns the reading that a culprit's finding quotes: the worst of its first test, which has the plainest
-// path. Ratios of different tests do not compare, since every reading looks worse against a ceiling.
-func example(lows []lowReading, c culprit) lowReading {
-	worst := lows[c.explains[0]]
-	for _, i := range c.explains {
-		if lows[i].test == worst.test && lows[i].ratio() < worst.ratio() {
-			worst = lows[i]
-		}
-	}
-	return worst
-}
-
-func (low lowReading) describe() string {
-	c := low.cell
-	text := fmt.Sprintf("%s -> %s reads %.1f %s in %s, %s",
-		c.Src, c.Dst, c.Value, low.test.Unit, low.test.Name, low.describeShortfall())
-	if low.missed.clockShare > 0 {
-		text += fmt.Sprintf(", although the clocks fell by only %.0f%%", 100*(1-low.missed.clockShare))
+func (r *reading) describe() string {
+	c := r.cell
+	text := fmt.Sprintf("%s -> %s reads %s %s in %s, %s",
+		c.Src, c.Dst, figure(c.Value), r.test.Unit, r.test.Name, r.shortfall())
+	if r.clockShare() < 1 {
+		text += fmt.Sprintf(", although the clocks fell by only %.0f%%", 100*(1-r.clockShare()))
 	}
 	if c.FirstValue > 0 {
 		text += ", also when measured again alone"
@@ -211,21 +172,29 @@ func (low lowReading) describe() string {
 	return text
 }
 
-func (low lowReading) describeShortfall() string {
-	l := low.missed
-	ratio := low.ratio()
+func (r *reading) shortfall() string {
+	l := r.missed
+	share := r.over(l.healthy)
 	switch {
-	case l.source == fromModel:
-		return "where " + l.reference.model.name + " should read " + l.reference.shouldRead()
-	case l.source == fromCeiling:
-		return fmt.Sprintf("%.0f%% of the %.1f GB/s of its link (%s), where a healthy one reaches over %.0f%%",
-			100*ratio, l.usual, low.cell.Link, 100*l.worst/l.usual)
+	case l.source == fromFloor && r.reference != nil:
+		return "where " + r.reference.model.name + " should read " + r.reference.shouldRead()
+	case l.source == fromFloor:
+		return fmt.Sprintf("%.0f%% of the %s GB/s of its link (%s), where a healthy one reaches over %.0f%%",
+			100*r.cell.Share, figure(r.link.ceiling), r.cell.Link, 100*r.atItsSize(l.healthy)/r.link.ceiling)
 	case l.source == fromInitial:
-		return fmt.Sprintf("%.0f%% slower than the %.1f that it read at first", 100*(1-ratio), l.usual)
-	case low.test.Unit == report.Nanoseconds:
-		return fmt.Sprintf("%.0f%% over its siblings' %.0f", 100*(1/ratio-1), l.usual)
+		return fmt.Sprintf("%.0f%% slower than the %s that it read at first", 100*(1-share), figure(l.healthy))
+	case r.test.Unit == report.Nanoseconds:
+		return fmt.Sprintf("%.0f%% over its siblings' %.0f", 100*(1/share-1), l.healthy)
 	case l.source == fromBaseline:
-		return fmt.Sprintf("%.0f%% under the baseline's %.1f", 100*(1-ratio), l.usual)
+		return fmt.Sprintf("%.0f%% under the baseline's %s", 100*(1-share), figure(l.healthy))
 	}
-	return fmt.Sprintf("%.0f%% under its siblings' %.1f", 100*(1-ratio), l.usual)
+	return fmt.Sprintf("%.0f%% under its siblings' %s", 100*(1-share), figure(l.healthy))
+}
+
+// figure has three digits for a gigabit link too.
+func figure(value float64) string {
+	if value < 10 {
+		return fmt.Sprintf("%.3g", value)
+	}
+	return fmt.Sprintf("%.1f", value)
 }

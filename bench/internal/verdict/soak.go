@@ -3,183 +3,177 @@ package verdict
 import (
 	"fmt"
 	"slices"
-	"sync"
 
 	"gpubw/bench/report"
 )
 
 // Each round of a soak is judged as a check is. A Soak then decides which of the rounds' findings count.
 //
-// A sighting is one finding in one round. Thousands of rounds give any rate a few low readings, so a sighting counts
-// only if the next round has it too. Wrong data and errors cannot come from noise, and count at once. The sightings
-// that count make up episodes. A sighting that stays alone is a transient.
+// Thousands of rounds give any rate a few low readings, so a finding counts only if the next round has it too. What
+// cannot come from noise counts at once. A finding that a single round has is a transient.
 
-// certainCodes lists the findings that need no second sighting.
-var certainCodes = []string{
-	report.CodeCorrupt, report.CodeTimeout, report.CodeDeviceError, report.CodeHostMemory,
-	report.CodeLinkErrors, report.CodeMemoryErrors, report.CodeXid, report.CodeNetworkError, report.CodeNICErrors,
-}
-
-func isCertain(f report.Finding) bool {
-	brakedByHardware := f.Code == report.CodeThrottled && f.Severity == report.SeverityFail
-	return brakedByHardware || slices.Contains(certainCodes, f.Code)
-}
-
-// A Soak follows the findings of a soak's rounds. The zero value has seen none.
+// A Soak keeps a record for each part that its rounds have had findings at. The zero value has seen no round.
 type Soak struct {
 	// rounds counts those that are finished, and so is the number of the present one.
-	rounds int
-	// tracks is in order of appearance.
-	tracks []*track
-	byKey  map[trackKey]*track
-	// lone holds the recent sightings that do not count yet.
-	lone   []*sighting
-	trends map[pathKey]*trend
+	rounds     int
+	isFinished bool
+	// records holds each part's timelines, by its places.
+	records groups[string, *timeline]
+	trends  map[pathKey]*trend
 }
 
-// A trackKey is the same for the sightings of one fault.
-type trackKey struct {
-	code, where string
+// A timeline says when a part had one finding at one severity, or at a worse one. So a warning that stands hides no
+// failure which comes and goes.
+type timeline struct {
+	code     string
+	severity report.Severity
 	// ordinal tells apart one round's findings with the same code and places, such as those of two of a GPU's links.
 	ordinal int
+
+	// counted holds the episodes that count, and alone the single rounds that do not.
+	counted, alone []episode
+	// latest is the latest round's finding, if that is alone and so may yet start an episode.
+	latest *sighting
+	// quote is the finding of the counted episodes with the deepest fall, and aloneQuote the first that stayed alone.
+	quote, aloneQuote *sighting
+	onset             report.Onset
+	failedPaths       []report.Aspect
 }
 
+// A sighting is one finding in one round.
 type sighting struct {
 	report.Finding
-	track *track
-	round int
-	// at is in seconds since the run began.
-	at     float64
-	fall   fall
-	counts bool
+	episode
+	fall fall
 }
 
-// A track is all that is kept of the sightings with one key.
-type track struct {
-	latest *sighting
-	// worst is the sighting that the finding quotes. It is nil until one counts.
-	worst       *sighting
-	onset       report.Onset
-	failedPaths []report.Aspect
-	// count is the number of episodes. Beyond mostEpisodes, the nearest ones are kept as one.
-	count    int
-	episodes []report.Period
-	// countedIn is the latest round in which a sighting counted.
-	countedIn  int
-	transients transients
+// An episode is a run of rounds. Beyond mostEpisodes the nearest ones are kept as one, and times counts those.
+type episode struct {
+	report.Period
+	firstRound, lastRound, times int
 }
 
 const mostEpisodes = 32
 
-// AddRound takes the judged report of a round that ended at a time. It reports whether the round has a warning or a
-// failure that does not count yet.
-func (s *Soak) AddRound(round *report.Report, at float64) (doubtful bool) {
-	for _, seen := range s.sightingsOf(round, at) {
-		seen.track.add(seen)
-		if !seen.counts && seen.Severity != report.SeverityInfo {
-			s.lone = append(s.lone, seen)
-			doubtful = true
-		}
-	}
+// Doubts counts a round's findings that do not count yet.
+type Doubts struct{ Failures, Warnings int }
+
+// AddRound takes the judged report of a round that ended at a time.
+func (s *Soak) AddRound(round *report.Report, at float64) Doubts {
+	doubts := s.addFindings(round, at, func(report.Finding) bool { return true })
 	s.addReadings(round)
 	s.rounds++
-	s.settleLone(s.rounds - transientRounds)
-	return doubtful
+	return doubts
 }
 
 // AddPartOfRound takes the judged report of a round that is not over. Only what is certain counts.
-func (s *Soak) AddPartOfRound(round *report.Report, at float64) {
-	for _, seen := range s.sightingsOf(round, at) {
-		if isCertain(seen.Finding) {
-			seen.track.add(seen)
-		}
-	}
+func (s *Soak) AddPartOfRound(round *report.Report, at float64) { s.addFindings(round, at, isCertain) }
+
+// Finish says that no further round will come.
+func (s *Soak) Finish() { s.isFinished = true }
+
+func isCertain(f report.Finding) bool {
+	brakedByHardware := f.Code == report.CodeThrottled && f.Severity == report.SeverityFail
+	return brakedByHardware || findingKinds[f.Code].isCertain
 }
 
-func (s *Soak) sightingsOf(round *report.Report, at float64) []*sighting {
-	if s.byKey == nil {
-		s.byKey = map[trackKey]*track{}
-	}
-	top := sync.OnceValue(func() *topology { return newTopology(round.Nodes) })
-	var sightings []*sighting
-	taken := map[trackKey]bool{}
-	for _, f := range round.Findings {
-		key := trackKey{code: f.Code, where: fmt.Sprintf("%q", slices.Sorted(slices.Values(f.Where)))}
-		for taken[key] {
-			key.ordinal++
-		}
-		taken[key] = true
-		if s.byKey[key] == nil {
-			s.byKey[key] = &track{}
-			s.tracks = append(s.tracks, s.byKey[key])
-		}
-		seen := &sighting{Finding: f, track: s.byKey[key], round: s.rounds, at: at}
+func (s *Soak) addFindings(round *report.Report, at float64, takes func(report.Finding) bool) Doubts {
+	var doubts Doubts
+	now := episode{Period: report.Period{FromS: at, UntilS: at}, firstRound: s.rounds, lastRound: s.rounds, times: 1}
+	ordinals := map[[2]string]int{}
+	for _, f := range filter(round.Findings, takes) {
+		seen := sighting{Finding: f, episode: now}
 		if f.Code == report.CodeSlow {
 			seen.fall = s.fallAt(f.Where, round)
 		}
-		if f.Severity == report.SeverityFail {
-			seen.FailedPaths = top().failedPathsAt(f.Where, round.Tests)
+		part := fmt.Sprintf("%q", slices.Sorted(slices.Values(f.Where)))
+		ordinal := ordinals[[2]string{part, f.Code}]
+		ordinals[[2]string{part, f.Code}]++
+		for _, severity := range severities[slices.Index(severities, f.Severity):] {
+			counts := s.timelineOf(part, timeline{code: f.Code, severity: severity, ordinal: ordinal}).add(&seen)
+			switch {
+			case counts || severity != f.Severity:
+			case severity == report.SeverityFail:
+				doubts.Failures++
+			case severity == report.SeverityWarn:
+				doubts.Warnings++
+			}
 		}
-		sightings = append(sightings, seen)
 	}
-	return sightings
+	return doubts
 }
 
-func (t *track) add(seen *sighting) {
+// timelineOf returns the part's timeline that is like an empty one, and adds that if there is none.
+func (s *Soak) timelineOf(part string, empty timeline) *timeline {
+	for _, t := range s.records.values[part] {
+		if t.code == empty.code && t.severity == empty.severity && t.ordinal == empty.ordinal {
+			return t
+		}
+	}
+	s.records.add(part, &empty)
+	return &empty
+}
+
+// add reports whether the finding counts.
+func (t *timeline) add(seen *sighting) bool {
 	previous := t.latest
-	t.latest = seen
-	switch {
-	case isCertain(seen.Finding):
-		t.countSighting(seen)
-		t.quote(seen)
-	case previous != nil && previous.round == seen.round-1:
-		t.countSighting(previous)
-		t.countSighting(seen)
-		// A failure needs two rounds that fail.
-		if bySeverity(previous.Finding, seen.Finding) > 0 {
-			t.quote(previous)
-		} else {
-			t.quote(seen)
-		}
-	case t.isInEpisode(seen.round):
-		t.countSighting(seen)
+	t.latest = nil
+	if previous != nil && previous.lastRound == seen.firstRound-1 {
+		t.count(previous)
+	} else if previous != nil {
+		t.alone, t.aloneQuote = t.withAlone(previous)
 	}
+	if isCertain(seen.Finding) || t.continues(seen) {
+		t.count(seen)
+		return true
+	}
+	t.latest = seen
+	return false
 }
 
-// isInEpisode reports whether a sighting in a round would continue the latest episode. One round without it does not
-// end that, since a rate near its limit is now under it and now over.
-func (t *track) isInEpisode(round int) bool { return t.count > 0 && round <= t.countedIn+2 }
+// continues reports whether a finding belongs to the latest episode. One round without it does not end that, since a
+// rate near its limit is now under it and now over.
+func (t *timeline) continues(seen *sighting) bool {
+	return len(t.counted) > 0 && seen.firstRound <= t.counted[len(t.counted)-1].lastRound+2
+}
 
-func (t *track) countSighting(seen *sighting) {
-	seen.counts = true
-	t.failedPaths = unionOf(t.failedPaths, seen.FailedPaths)
-	if t.count == 0 {
+func (t *timeline) count(seen *sighting) {
+	if len(t.counted) == 0 {
 		t.onset = seen.fall.onset
 	}
-	if !t.isInEpisode(seen.round) {
-		t.count++
-		t.episodes = append(t.episodes, report.Period{FromS: seen.at})
+	if t.continues(seen) {
+		last := &t.counted[len(t.counted)-1]
+		last.UntilS = seen.UntilS
+		last.lastRound = seen.lastRound
+	} else {
+		t.counted = appendEpisode(t.counted, seen.episode)
 	}
-	t.episodes[len(t.episodes)-1].UntilS = seen.at
-	t.countedIn = seen.round
-	if len(t.episodes) > mostEpisodes {
-		t.episodes = joinNearest(t.episodes)
-	}
-}
-
-// quote keeps the first sighting of the worst severity, or a later one whose rate has fallen further.
-func (t *track) quote(seen *sighting) {
-	if t.worst == nil {
-		t.worst = seen
-		return
-	}
-	order := bySeverity(seen.Finding, t.worst.Finding)
-	if order < 0 || order == 0 && seen.fall.depth > t.worst.fall.depth {
-		t.worst = seen
+	t.failedPaths = unionOf(t.failedPaths, seen.FailedPaths)
+	isDeeper := t.quote == nil || seen.fall.depth > t.quote.fall.depth
+	if seen.Severity == t.severity && isDeeper {
+		t.quote = seen
 	}
 }
 
-func joinNearest(episodes []report.Period) []report.Period {
+// withAlone returns the timeline's single rounds and their quote, once another finding has stayed alone. A worse
+// finding than the timeline's is the transient of another.
+func (t *timeline) withAlone(seen *sighting) ([]episode, *sighting) {
+	if seen.Severity != t.severity {
+		return t.alone, t.aloneQuote
+	}
+	alone := appendEpisode(slices.Clone(t.alone), seen.episode)
+	if t.aloneQuote == nil {
+		return alone, seen
+	}
+	return alone, t.aloneQuote
+}
+
+// appendEpisode keeps the list within mostEpisodes, by joining the two that are nearest.
+func appendEpisode(episodes []episode, e episode) []episode {
+	episodes = append(episodes, e)
+	if len(episodes) <= mostEpisodes {
+		return episodes
+	}
 	gap := func(i int) float64 { return episodes[i+1].FromS - episodes[i].UntilS }
 	nearest := 0
 	for i := range len(episodes) - 1 {
@@ -188,22 +182,11 @@ func joinNearest(episodes []report.Period) []report.Period {
 		}
 	}
 	episodes[nearest].UntilS = episodes[nearest+1].UntilS
+	episodes[nearest].lastRound = episodes[nearest+1].lastRound
+	episodes[nearest].times += episodes[nearest+1].times
 	return slices.Delete(episodes, nearest+1, nearest+2)
 }
 
-// Doubts counts the failures and the warnings of the latest round that do not count, or not as that severe.
-func (s *Soak) Doubts() (failures, warnings int) {
-	for _, t := range s.tracks {
-		seen := t.latest
-		if seen == nil || seen.round != s.rounds-1 || seen.counts && bySeverity(t.worst.Finding, seen.Finding) <= 0 {
-			continue
-		}
-		switch seen.Severity {
-		case report.SeverityFail:
-			failures++
-		case report.SeverityWarn:
-			warnings++
-		}
-	}
-	return failures, warnings
+func unionOf(a, b []report.Aspect) []report.Aspect {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }

@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"gpubw/bench/report"
@@ -32,23 +33,115 @@ func (s *Soak) Findings() ([]report.Finding, []report.Episode) {
 	return findings, episodes
 }
 
+// timelines returns those of all the parts.
+func (s *Soak) timelines() []*timeline {
+	var all []*timeline
+	for _, own := range s.records.all {
+		all = append(all, own...)
+	}
+	return all
+}
+
+// timed gives a finding the times of its episodes.
+func timed(f report.Finding, episodes []episode) timedFinding {
+	t := timedFinding{Finding: f}
+	t.FirstS = episodes[0].FromS
+	t.LastS = episodes[len(episodes)-1].UntilS
+	for _, e := range episodes {
+		t.Count += e.times
+		t.episodes = append(t.episodes, e.Period)
+	}
+	return t
+}
+
 func (s *Soak) timedFindings() []timedFinding {
-	var timed []timedFinding
-	for _, t := range s.tracks {
-		if t.worst == nil {
+	var findings []timedFinding
+	for _, t := range s.timelines() {
+		if t.quote == nil {
 			continue
 		}
-		f := timedFinding{Finding: t.worst.Finding, episodes: slices.Clone(t.episodes)}
-		f.FirstS = t.episodes[0].FromS
-		f.LastS = t.episodes[len(t.episodes)-1].UntilS
-		f.Count = t.count
+		f := timed(t.quote.Finding, t.counted)
 		f.Onset = t.onset
 		if f.Severity == report.SeverityFail {
 			f.FailedPaths = t.failedPaths
 		}
-		timed = append(timed, f)
+		findings = append(findings, f)
 	}
-	return timed
+	return findings
+}
+
+// transientFindings returns a warning for each part whose transients are grave or frequent, and a note for the rest.
+func (s *Soak) transientFindings() []timedFinding {
+	var findings []timedFinding
+	var rest []episode
+	var restAt []report.Place
+	var restQuote *sighting
+	counting := filter(s.timelines(), func(t *timeline) bool {
+		return t.quote != nil && t.severity != report.SeverityInfo
+	})
+	for _, t := range s.timelines() {
+		transients, quote := s.transientsOf(t, counting)
+		if len(transients) == 0 {
+			continue
+		}
+		f := s.transientFinding(quote, transients, report.SeverityWarn, quote.Where)
+		isFrequent := f.Count >= leastFrequentTransients && float64(f.Count) >= frequentTransientShare*float64(s.rounds)
+		// A round fails only on readings that were low twice, and beyond their sampling error.
+		if isFrequent || t.severity == report.SeverityFail {
+			findings = append(findings, f)
+			continue
+		}
+		restQuote = cmp.Or(restQuote, quote)
+		rest = append(rest, transients...)
+		restAt = append(restAt, quote.Where...)
+	}
+	if len(rest) == 0 {
+		return findings
+	}
+	slices.SortStableFunc(rest, func(a, b episode) int { return cmp.Compare(a.FromS, b.FromS) })
+	slices.Sort(restAt)
+	return append(findings, s.transientFinding(restQuote, rest, report.SeverityInfo, slices.Compact(restAt)))
+}
+
+// transientsOf returns the single rounds of a timeline that no counted episode explains. Those of a soak with only one
+// round are no transients: its report has them as a check's would.
+func (s *Soak) transientsOf(t *timeline, counting []*timeline) ([]episode, *sighting) {
+	alone, quote := t.alone, t.aloneQuote
+	if t.latest != nil {
+		alone, quote = t.withAlone(t.latest)
+	}
+	if t.severity == report.SeverityInfo || s.rounds < 2 {
+		return nil, nil
+	}
+	return filter(alone, func(e episode) bool {
+		// By then an episode that it is the start of has counted.
+		isSettled := s.isFinished || e.firstRound <= s.rounds-settlingRounds
+		return isSettled && !slices.ContainsFunc(counting, func(other *timeline) bool { return s.explains(other, quote, e) })
+	}), quote
+}
+
+// explains reports whether a timeline's episodes account for a finding that one round had at the same parts. A fault
+// that starts or ends in the middle of a round shows in only some of its cells, which then point to another cause or
+// culprit. While it lasts, it explains only what it stands for.
+func (s *Soak) explains(t *timeline, alone *sighting, when episode) bool {
+	sharesPart := slices.ContainsFunc(alone.Where, func(p report.Place) bool { return isAmong(p, t.quote.Where) }) ||
+		slices.ContainsFunc(t.quote.Where, func(p report.Place) bool { return isAmong(p, alone.Where) })
+	isNear := func(round int) bool { return when.times == 1 && max(round-when.firstRound, when.firstRound-round) <= 1 }
+	return sharesPart && slices.ContainsFunc(t.counted, func(e episode) bool {
+		isAtStart := e.firstRound > 0 && isNear(e.firstRound)
+		isAtEnd := e.lastRound < s.rounds-1 && isNear(e.lastRound)
+		isDuring := when.firstRound >= e.firstRound-1 && when.lastRound <= e.lastRound+1
+		return isAtStart || isAtEnd || isDuring && bySeverity(t.quote.Finding, alone.Finding) <= 0 && t.code == alone.Code
+	})
+}
+
+func (s *Soak) transientFinding(
+	quote *sighting, episodes []episode, severity report.Severity, where []report.Place,
+) timedFinding {
+	f := timed(Finding(report.CodeTransient, severity, "", where...), episodes)
+	f.Message = fmt.Sprintf("in %d rounds, %d finding(s) lasted for only one, such as %s: %s",
+		s.rounds, f.Count, quote.Code, quote.Message)
+	return f
 }
 
 // absorbParts lets a finding take in those of its parts. As a GPU's rate drifts down, or as it fails, its links show
@@ -120,7 +213,7 @@ func standsFor(whole, part report.Finding) bool {
 	if whole.Code != part.Code || bySeverity(whole, part) > 0 {
 		return false
 	}
-	isAtOneEnd := len(whole.Where) == 1 && len(part.Where) == 2 && slices.Contains(part.Where, whole.Where[0])
+	isAtOneEnd := len(whole.Where) == 1 && len(part.Where) > 1 && slices.Contains(part.Where, whole.Where[0])
 	return isAtOneEnd || !slices.ContainsFunc(part.Where, func(p report.Place) bool { return !isAmong(p, whole.Where) })
 }
 

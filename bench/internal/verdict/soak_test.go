@@ -41,6 +41,7 @@ func TestWhichFindingsOfRoundsCount(t *testing.T) {
 		"..w..":              "info transient [a/gpu0] 1 x 30-30",
 		"..wFwFw.":           "warn slow [a/gpu0] 1 x 30-70",
 		"wwFFww":             "fail slow [a/gpu0] 1 x 10-60",
+		"wwwFwwwFwww":        "warn slow [a/gpu0] 1 x 10-110; warn transient [a/gpu0] 2 x 40-80",
 		"FF.F.F":             "fail slow [a/gpu0] 1 x 10-60",
 		"FF...FF":            "fail slow [a/gpu0] 2 x 10-70",
 		"w....FF":            "fail slow [a/gpu0] 1 x 60-70; info transient [a/gpu0] 1 x 10-10",

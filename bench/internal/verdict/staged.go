@@ -7,31 +7,19 @@ import (
 	"gpubw/bench/report"
 )
 
-// stagedPath is the way of the driver's copy through the host. Its rate depends on the CPU and its memory as much as
-// on the two host links, so it has no floor and never fails.
-func stagedPath(src, dst *gpu) path {
-	p := path{
-		link:   narrower(src.links.host, dst.links.host),
-		kind:   pathKind{class: classStaged, model: src.Name, peerModel: dst.Name},
-		uneven: true,
-	}
-	p.link.floor = 0
-	return p
-}
-
 // peerSlowerFindings names the nodes on which some GPUs reach each other faster through the host than as peers. A node
 // that a known finding fails gets none.
-func (top *topology) peerSlowerFindings(tests []report.Test, known []report.Finding) []report.Finding {
-	staged := map[subject]float64{}
+func peerSlowerFindings(tests []report.Test, known []report.Finding) []report.Finding {
+	staged := map[[2]report.Place]float64{}
 	for t, c := range allCells(tests) {
 		if t.Staged && showsPlainCopy(t, c) {
-			pair := top.subjectOf(c)
+			pair := endsOf(c)
 			staged[pair] = max(staged[pair], c.Value)
 		}
 	}
 	var slower groups[report.Place, *report.Cell]
 	for t, c := range allCells(tests) {
-		if len(staged) > 0 && !t.Staged && showsPlainCopy(t, c) && c.Value < peerSlowerShare*staged[top.subjectOf(c)] {
+		if len(staged) > 0 && !t.Staged && showsPlainCopy(t, c) && c.Value < peerSlowerShare*staged[endsOf(c)] {
 			slower.add(nodeOf(c.Src), c)
 		}
 	}
@@ -43,16 +31,19 @@ func (top *topology) peerSlowerFindings(tests []report.Test, known []report.Find
 		}
 		c := cells[0]
 		message := fmt.Sprintf("%s -> %s reads %.1f GB/s with peer access, and %.1f through the host%s",
-			c.Src, c.Dst, c.Value, staged[top.subjectOf(c)], andMore(len(cells), "slower"))
+			c.Src, c.Dst, c.Value, staged[endsOf(c)], andMore(len(cells), "slower"))
 		findings = append(findings, Finding(report.CodePeerSlower, report.SeverityWarn, message, node))
 	}
 	return findings
 }
 
+func endsOf(c *report.Cell) [2]report.Place { return [2]report.Place{c.Src, c.Dst} }
+
 // showsPlainCopy reports whether a cell is the rate of large one-way copies by a copy engine.
 func showsPlainCopy(t *report.Test, c *report.Cell) bool {
 	isCopy := t.Pattern == report.OneWay && t.Unit == report.GBps && c.Engine == report.EngineCE
-	return isCopy && c.Status == report.Measured && c.Bytes >= leastFailingBytes
+	isLarge := c.Bytes >= leastFailingBytes || isImported(c)
+	return isCopy && isLarge && c.Status == report.Measured && c.Src != c.Dst
 }
 
 // peerAccessFindings tells, in doctor, whether it is normal that a node's GPUs have no peer access at all.

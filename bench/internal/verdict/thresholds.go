@@ -1,6 +1,7 @@
 package verdict
 
-// This file holds every number that decides a verdict. docs/verdicts.md gives the published readings behind them.
+// This file and rules.go hold every number that decides a verdict.
+// docs/verdicts.md gives the published readings behind them.
 
 // A floor is the share of a link's ceiling that every healthy one-way copy-engine reading clears, with a margin.
 const (
@@ -25,28 +26,25 @@ const (
 	mostShare = 1.02
 	// leastC2CShare is how much of their nominal rate C2C links have when all are up. NVML gives a little less than it.
 	leastC2CShare = 0.95
-	// mostThrottledShare keeps a throttled GPU apart from its siblings, even if its clocks were read at their most.
-	mostThrottledShare = 0.99
+	// floorNetwork is for a NIC's port. Healthy ones carry from 84 % of their rate.
+	floorNetwork = 0.8
 )
 
-// A margin is how far a reading may fall short of the value that it is held against, as a share of that value.
+// These size the causes.
 const (
-	// A reading on a strict path warns if it is marginStrict under the bestQuantile of its siblings. Such readings are
-	// tight, so the faster ones are right even when most are slow.
-	marginStrict = 0.08
-	bestQuantile = 0.9
-	// It fails against their strictQuantile: on NVLink at marginStrict, and on any other link at marginWide. Healthy
-	// PCIe siblings are up to 12 % apart.
-	strictQuantile = 0.7
-	marginWide     = 0.13
-	// marginMatrix fails an NVLink pair in another program's log, against the strictQuantile of its own matrix.
-	marginMatrix = 0.25
-	// marginLoose is against the median of any other path's siblings, and marginUneven replaces it where healthy
-	// siblings differ widely.
-	marginLoose  = 0.15
-	marginUneven = 0.4
-	// marginBaseline is against the site's baseline.
-	marginBaseline = 0.05
+	// mostThrottledShare keeps a throttled GPU apart from its siblings, even if its clocks were read at their most.
+	// leastClockShare is the hardware's deepest slowdown, for clocks that could not be read.
+	mostThrottledShare = 0.99
+	leastClockShare    = 0.125
+	// Readings that keep over mostCompanyShare of their rate in a round differ from those taken alone only by chance.
+	mostCompanyShare = 0.9
+	// Host memory on another socket leaves a GPU at least farShare of its link. GPU traffic that goes through the host
+	// leaves a NIC at least stagedShare.
+	farShare    = 0.25
+	stagedShare = 0.4
+	// A desktop has one socket, and at most so many CPUs and GPUs.
+	mostDesktopCPUs = 32
+	mostDesktopGPUs = 2
 )
 
 // Small copies show the cost of launching more than they show the link, and very large ones are slow on some
@@ -54,7 +52,7 @@ const (
 const (
 	// A copy under leastJudgedBytes gets no verdict.
 	leastJudgedBytes = 1 << 20
-	// A copy under leastFailingBytes is not held against its siblings, and its floor only warns.
+	// A copy under leastFailingBytes is not held against its siblings, and shows no path healthy. Its floor only warns.
 	leastFailingBytes = 16 << 20
 	// From leastSteadyBytes to mostSteadyBytes, a link's rate does not depend on the size.
 	leastSteadyBytes = 64 << 20
@@ -63,7 +61,7 @@ const (
 	// startupSeconds longer than the floor allows.
 	leastSteadySeconds = 250e-6
 	startupSeconds     = 20e-6
-	// Above mostSteadyBytes the floor is multiplied by hugeCopyFactor, and only warns.
+	// Above mostSteadyBytes the floor only warns, and it and the bands are multiplied by hugeCopyFactor.
 	hugeCopyFactor = 0.5
 )
 
@@ -74,12 +72,16 @@ const (
 	failingHalfWidths   = 1.5
 )
 
-// A GPU is the culprit of its bad pairs if they involve leastBadPeers and are badPairShare of its measured pairs.
-// One that is known to be faulty needs only leastBadPeers or faultyBadPairShare.
+// A part is the culprit of its losses if it does no better with leastBadPartners, and the losses are leastBadShare of
+// its pairs that tell.
 const (
-	leastBadPeers      = 2
-	badPairShare       = 0.75
-	faultyBadPairShare = 0.5
+	leastBadPartners = 2
+	leastBadShare    = 0.6
+	// A sound reading is better than a loss if it keeps leastGain times as much. One that is low itself needs more to
+	// clear the loss's other end, and more again to clear the suspect.
+	leastGain          = 1.04
+	leastGainOfPartner = 1.25
+	leastGainOfSuspect = 2
 )
 
 // The limits for error counters are those of DCGM's health watch.
@@ -99,9 +101,6 @@ var fatalXids = []int{48, 64, 74, 79, 95, 119, 120, 140}
 // leastHugePageShare is how much of the host buffers must be in huge pages, when those were asked for.
 const leastHugePageShare = 0.9
 
-// slowRackShare is how many of a rack's NVLink cells in one test must be low for the rack to be named as a whole.
-const slowRackShare = 0.9
-
 // peerSlowerShare is the share of the rate through the host under which peer access is said to be slower.
 const peerSlowerShare = 0.9
 
@@ -114,6 +113,8 @@ const (
 	// already lost gradualShare of that.
 	leastFall    = 0.04
 	gradualShare = 0.6
+	// A round's finding is a transient once settlingRounds are over, its own among them.
+	settlingRounds = 3
 	// The transients of one place warn if there are leastFrequentTransients, and in frequentTransientShare of the rounds.
 	leastFrequentTransients = 3
 	frequentTransientShare  = 0.02
@@ -123,37 +124,22 @@ const (
 	closeEpisodeSeconds = 25
 )
 
-// A network cell is held against the networkQuantile of its siblings. That is high, since one bad node of three has
-// a part in two thirds of the cells.
+// These are the network's.
 const (
-	networkQuantile = 0.9
-	// marginRail is for GPU memory over RDMA, one way. Other cells depend on the CPUs too, and get marginNetwork.
-	marginRail    = 0.15
-	marginNetwork = 0.25
-	// floorNetwork only warns. It holds over RDMA, and over TCP up to mostRateOfOneCore GB/s.
-	floorNetwork      = 0.6
+	// One core can fill a link of up to mostRateOfOneCore GB/s with TCP.
 	mostRateOfOneCore = 1.25
-	// mostLatencyFactor allows for the switches between far nodes.
-	mostLatencyFactor = 3
 	// A cell over TCP fails only if its reading is within marginCapped of its best sample.
 	marginCapped = 0.15
-
-	leastJudgedMPIBytes  = 1 << 20
-	leastJudgedNCCLBytes = 16 << 20
-
-	// An end is to blame if its bad cells have leastBadPeers, and are badEndShare of its cells.
-	badEndShare = 0.6
 	// An end has fallen back if its node has an unused NIC that is leastFallbackFactor times as fast.
 	leastFallbackFactor = 4
+	// A node that has more than mostDownRailShare of its rails down may be cabled that way.
+	mostDownRailShare = 0.25
 	// The fabric is congested if congestedShare of the transfers keep less than this share of their rate together.
 	leastShareTogetherRDMA = 0.7
 	leastShareTogetherTCP  = 0.45
 	congestedShare         = 0.25
-
-	// mostMeasuredAgain bounds the low cells that are measured again and have no suspect, and mostSuspects the
-	// suspects whose cells are. Any further suspects only warn.
+	// A test measures mostMeasuredAgain low cells again alone. Where no end is known to be good, each tries up to
+	// mostPartners, which in a job of 16 nodes is all.
 	mostMeasuredAgain = 16
-	mostSuspects      = 32
-	// More failed pairs than mostPairFindings share one finding.
-	mostPairFindings = 4
+	mostPartners      = 15
 )

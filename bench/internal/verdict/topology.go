@@ -8,15 +8,20 @@ import (
 	"gpubw/bench/report"
 )
 
-// A topology is a report's nodes and GPUs, indexed for looking up places.
+// A topology is a report's nodes and their parts, indexed for looking up places.
 type topology struct {
 	// nodes and gpus are in the report's order.
-	nodes  []report.Node
-	gpus   []*gpu
-	byName map[string]*report.Node
-	gpusOf map[*report.Node][]*gpu
-	// gpuAt has no entry for a place that is not one GPU of the report.
+	nodes   []report.Node
+	gpus    []*gpu
+	byName  map[string]*report.Node
+	gpusOf  map[*report.Node][]*gpu
+	partsOf map[*report.Node]nodeParts
+	// gpuAt has no entry for a place that is not one GPU which the run used.
 	gpuAt map[report.Place]*gpu
+
+	// usualNICs holds the NICs that carried the first network cell of a GPU, or of a node's host memory.
+	usualNICs map[report.Place][]*report.NIC
+	nicParts  map[nicSet]*part
 }
 
 // A gpu is a GPU that knows where it is.
@@ -24,12 +29,18 @@ type gpu struct {
 	*report.GPU
 	node  *report.Node
 	place report.Place
+	// part is nil if the run did not use the GPU, and knows only what it shows without a load.
+	part *part
 	// product is shared by all the report's GPUs of one name.
 	product *product
 	links   ownLinks
+	// failed holds the links that a finding fails.
+	failed linkSet
 	// routes is equal for two GPUs if they reach as many peers by each route.
 	routes string
 }
+
+func (g *gpu) isUsed() bool { return g.part != nil }
 
 // A product is what is known of all the GPUs of one name: their model, and the most that any of them has.
 type product struct {
@@ -59,40 +70,70 @@ func (p *product) add(g *gpu) {
 	}
 }
 
-// newTopology indexes the nodes. The tests show whether a node's account of its PCIe hops can be believed.
-func newTopology(nodes []report.Node, tests ...report.Test) *topology {
+// newTopology indexes the nodes. The tests show which NICs are in use, and whether a node's account of its PCIe hops
+// can be believed.
+func newTopology(nodes []report.Node, tests []report.Test) *topology {
 	top := &topology{
-		nodes:  nodes,
-		byName: map[string]*report.Node{},
-		gpusOf: map[*report.Node][]*gpu{},
-		gpuAt:  map[report.Place]*gpu{},
+		nodes:     nodes,
+		byName:    map[string]*report.Node{},
+		gpusOf:    map[*report.Node][]*gpu{},
+		partsOf:   map[*report.Node]nodeParts{},
+		gpuAt:     map[report.Place]*gpu{},
+		usualNICs: map[report.Place][]*report.NIC{},
+		nicParts:  map[nicSet]*part{},
 	}
 	products := map[string]*product{}
 	for i := range nodes {
-		n := &nodes[i]
-		top.byName[nameOf(n)] = n
-		for k := range n.GPUs {
-			g := &gpu{
-				GPU:    &n.GPUs[k],
-				node:   n,
-				place:  report.At(nameOf(n), report.PartGPU, n.GPUs[k].Index),
-				routes: routesKey(n.GPUs[k].Peers),
-			}
-			if products[g.Name] == nil {
-				products[g.Name] = newProduct(g.Name)
-			}
-			g.product = products[g.Name]
-			g.product.add(g)
-			top.gpus = append(top.gpus, g)
-			top.gpusOf[n] = append(top.gpusOf[n], g)
-			top.gpuAt[g.place] = g
-		}
+		top.addNode(&nodes[i], products)
 	}
 	invented := top.inventedHops(tests)
 	for _, g := range top.gpus {
 		g.links = linksOf(g, invented[g.node])
 	}
+	top.addRacks()
+	top.addRails(tests)
 	return top
+}
+
+func (top *topology) addNode(n *report.Node, products map[string]*product) {
+	parts := nodeParts{gpus: newPart(placeOf(n)), nics: newPart(placeOf(n)), host: newPart(placeOf(n))}
+	top.byName[nameOf(n)] = n
+	top.partsOf[n] = parts
+	add := func(described *report.GPU, index int) *gpu {
+		if products[described.Name] == nil {
+			products[described.Name] = newProduct(described.Name)
+		}
+		g := &gpu{
+			GPU:     described,
+			node:    n,
+			place:   report.At(nameOf(n), report.PartGPU, index),
+			product: products[described.Name],
+			routes:  routesKey(described.Peers),
+		}
+		g.product.add(g)
+		top.gpus = append(top.gpus, g)
+		top.gpusOf[n] = append(top.gpusOf[n], g)
+		return g
+	}
+	for i := range n.GPUs {
+		g := add(&n.GPUs[i], n.GPUs[i].Index)
+		g.part = newPart(g.place)
+		parts.gpus.addChild(g.part)
+		top.gpuAt[g.place] = g
+	}
+	for _, untested := range n.Untested {
+		if untested.State != nil {
+			add(untested.State, untested.Index)
+		}
+	}
+}
+
+// partAt returns the GPU at a place, or else the host of the place's node.
+func (top *topology) partAt(p report.Place) *part {
+	if g, ok := top.gpuAt[p]; ok {
+		return g.part
+	}
+	return cmp.Or(top.partsOf[top.byName[p.Node()]].host, newPart(p))
 }
 
 func routesKey(peers []report.Peer) string {
@@ -104,11 +145,6 @@ func routesKey(peers []report.Peer) string {
 	}
 	slices.Sort(routes)
 	return strings.Join(routes, " ")
-}
-
-// isPair reports whether the cell is between two different GPUs.
-func (top *topology) isPair(c *report.Cell) bool {
-	return c.Src != c.Dst && top.gpuAt[c.Src] != nil && top.gpuAt[c.Dst] != nil
 }
 
 // hostEnd returns the GPU of a cell between one GPU and host memory, and nil for any other cell.
@@ -130,6 +166,16 @@ func (g *gpu) isModule() bool {
 	return g.product.wiring >= meshed || g.C2CRate > 0
 }
 
+// isInDesktop reports whether the host's memory may be too slow to fill the GPU's link. The floors assume a server's.
+func (g *gpu) isInDesktop() bool {
+	if geForce.MatchString(g.Name) {
+		return true
+	}
+	numa := g.node.NUMA
+	hasSmallCPU := len(numa) == 1 && numa[0].CPUs <= mostDesktopCPUs
+	return hasSmallCPU && !g.isModule() && presentGPUs(g.node) <= mostDesktopGPUs
+}
+
 // pathIsHidden reports whether switches or sockets that the node does not show may lie between the GPU and the host.
 func (g *gpu) pathIsHidden() bool { return g.node.Guest || g.PCIe != nil && g.PCIe.SlotUnseen }
 
@@ -148,27 +194,7 @@ func placeOf(n *report.Node) report.Place { return report.Place(nameOf(n)) }
 // nodeOf returns the place of the whole node that p is on.
 func nodeOf(p report.Place) report.Place { return report.Place(p.Node()) }
 
-// groups gathers values by key, and keeps the keys in order of appearance.
-type groups[K comparable, V any] struct {
-	keys   []K
-	values map[K][]V
-}
-
-func (g *groups[K, V]) add(key K, values ...V) {
-	if g.values == nil {
-		g.values = map[K][]V{}
-	}
-	if _, seen := g.values[key]; !seen {
-		g.keys = append(g.keys, key)
-	}
-	g.values[key] = append(g.values[key], values...)
-}
-
-// all iterates over the groups.
-func (g *groups[K, V]) all(yield func(K, []V) bool) {
-	for _, key := range g.keys {
-		if !yield(key, g.values[key]) {
-			return
-		}
-	}
+// isAmong reports whether the places have a place, or its node.
+func isAmong(p report.Place, places []report.Place) bool {
+	return slices.Contains(places, p) || slices.Contains(places, nodeOf(p))
 }

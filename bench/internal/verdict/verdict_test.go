@@ -48,6 +48,13 @@ func gh200At(c2cRate float64) func(*report.Report) {
 	})
 }
 
+func geForceAt(name string, width int) func(*report.Report) {
+	return eachGPU(func(g *report.GPU) {
+		g.Name = name
+		g.PCIe.Width = width
+	})
+}
+
 // narrowSlots puts the first count GPUs in x8 slots.
 func narrowSlots(count int) func(*report.Report) {
 	return eachGPU(func(g *report.GPU) {
@@ -166,13 +173,13 @@ var ruleCases = []struct {
 	{name: "one fast outlier", values: []float64{55, 55, 55, 61}, want: "ok"},
 	{name: "above the ceiling", values: []float64{70, 55, 55}, want: "warn; warn above-ceiling [a]"},
 	{
-		name:   "an idle link",
+		name:   "a link that was not read under load has its slot's ceiling",
 		values: []float64{20},
 		change: eachGPU(func(g *report.GPU) {
 			g.PCIe.Gen = 1
 			g.PCIe.UnderLoad = false
 		}),
-		want: "unknown",
+		want: "fail; fail slow [a/gpu0]",
 	},
 	{
 		name:   "x8 by design",
@@ -180,6 +187,31 @@ var ruleCases = []struct {
 		change: narrowSlots(2),
 		want:   "ok; warn pcie-width [a/gpu0]; warn pcie-width [a/gpu1]",
 	},
+	{
+		name:   "a GeForce card that may be wired as x8",
+		values: []float64{27},
+		change: geForceAt("NVIDIA GeForce RTX 5060 Ti", 8),
+		want:   "ok; warn pcie-width [a/gpu0]",
+	},
+	{
+		name:   "a GeForce card that is known to have x16",
+		values: []float64{27},
+		change: geForceAt("NVIDIA GeForce RTX 5090", 8),
+		want:   "fail; fail pcie-width [a/gpu0]",
+	},
+	{
+		name:   "a GeForce card in a desktop",
+		values: []float64{45},
+		change: geForceAt("NVIDIA GeForce RTX 5090", 16),
+		want:   "warn; warn slow [a/gpu0]",
+	},
+	{
+		name:   "another card in a desktop",
+		values: []float64{45},
+		change: func(r *report.Report) { r.Nodes[0].NUMA = []report.NUMANode{{CPUs: 32}} },
+		want:   "warn; warn slow [a/gpu0]",
+	},
+	{name: "that card in a server", values: []float64{45}, want: "fail; fail slow [a/gpu0]"},
 	{
 		name:   "x8 in a guest",
 		values: []float64{27},

@@ -95,6 +95,16 @@ func (l *Library) Survey() machine.Survey {
 	return s
 }
 
+// Cards describes again the GPUs that Survey has found.
+func (l *Library) Cards() []machine.Card {
+	var cards []machine.Card
+	for uuid := range l.gpus {
+		cards = append(cards, l.describe(uuid))
+	}
+	setMostActive(cards)
+	return cards
+}
+
 // lostResults are NVML's answers about a GPU that it cannot reach. NO_PERMISSION is none of them: it is a
 // container's or a scheduler's limit.
 var lostResults = []nvml.Return{

@@ -23,3 +23,6 @@ func (*Library) Health(string) machine.Health { return machine.Health{} }
 
 // Close has nothing to close.
 func (*Library) Close() {}
+
+// Cards returns none.
+func (*Library) Cards() []machine.Card { return nil }

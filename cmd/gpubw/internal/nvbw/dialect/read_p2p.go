@@ -98,6 +98,7 @@ func p2pTest(name string, unit report.Unit, pattern report.Pattern, layout repor
 		Name: name, About: about, Unit: unit, Pattern: pattern,
 		Operation: report.OperationCopy, Custom: true, Status: report.Skipped,
 	}
+	test.Staged = name == viaHost || name == viaHostBoth
 	engine := report.EngineCE
 	if strings.HasSuffix(name, "_sm") {
 		engine = report.EngineSM

@@ -48,7 +48,7 @@ func (s *Soak) addReadings(round *report.Report) {
 	}
 }
 
-func isLow(c *report.Cell) bool {
+func isMarked(c *report.Cell) bool {
 	return c.Status == report.Measured && (c.Verdict == report.VerdictWarn || c.Verdict == report.VerdictFail)
 }
 
@@ -57,7 +57,7 @@ func (t *trend) add(c *report.Cell) {
 		t.recent = slices.Delete(t.recent, 0, 1)
 	}
 	t.recent = append(t.recent, c.Value)
-	if len(t.first) == initialReadings || isLow(c) {
+	if len(t.first) == initialReadings || isMarked(c) {
 		return
 	}
 	t.first = append(t.first, c.Value)
@@ -76,21 +76,6 @@ func (s *Soak) SetInitial(t *report.Test) {
 	}
 }
 
-// appendInitialLimits appends the limits that a cell's own first readings set. Its margins are those of its siblings.
-func appendInitialLimits(limits []limit, t *report.Test, c *report.Cell, p *path) []limit {
-	if c.Initial == 0 {
-		return limits
-	}
-	if !p.strict || t.Unit != report.GBps {
-		loose := looseSiblingLimit(t.Unit, p, []float64{c.Initial})
-		loose.source = fromInitial
-		return append(limits, loose)
-	}
-	warning := limit{source: fromInitial, usual: c.Initial, worst: c.Initial * (1 - marginStrict)}
-	failure := limit{source: fromInitial, usual: c.Initial, worst: c.Initial * (1 - marginWide), canFail: !p.hidden}
-	return append(limits, warning, failure)
-}
-
 // A fall describes the low readings behind a finding. It is the zero value if they were low from the start.
 type fall struct {
 	// depth is the share of their initial rate that they have lost.
@@ -102,12 +87,12 @@ type fall struct {
 func (s *Soak) fallAt(where []report.Place, round *report.Report) fall {
 	var now, before, cells float64
 	for t, c := range allCells(round.Tests) {
-		if c.Initial == 0 || !isLow(c) || !touches(c, where) {
+		if c.Initial == 0 || !isMarked(c) || !touches(c, where) {
 			continue
 		}
 		earlier, _ := stats.Median(s.trends[pathKeyOf(t, c)].recent)
-		now += lostShare(t.Unit, c.Initial, c.Value)
-		before += lostShare(t.Unit, c.Initial, earlier)
+		now += 1 - ratio(t.Unit, c.Value, c.Initial)
+		before += 1 - ratio(t.Unit, earlier, c.Initial)
 		cells++
 	}
 	switch {
@@ -123,11 +108,4 @@ func (s *Soak) fallAt(where []report.Place, round *report.Report) fall {
 func touches(c *report.Cell, where []report.Place) bool {
 	return isAmong(c.Src, where) || isAmong(c.Dst, where) ||
 		slices.ContainsFunc(c.NICs, func(nic report.Place) bool { return slices.Contains(where, nic) })
-}
-
-func lostShare(unit report.Unit, initial, reading float64) float64 {
-	if unit == report.Nanoseconds {
-		return 1 - initial/reading
-	}
-	return 1 - reading/initial
 }

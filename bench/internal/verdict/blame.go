@@ -1,0 +1,258 @@
+package verdict
+
+import (
+	"slices"
+
+	"gpubw/bench/report"
+)
+
+// A loss is a reading that is low or has failed, and the parts that can have caused it.
+type loss struct {
+	*reading
+	suspects pair
+}
+
+// A culprit is the fewest parts that explain some losses.
+type culprit struct {
+	parts  []*part
+	losses []loss
+	// isCertain is false if the parts are the ends of the losses, and nothing tells which of them is at fault.
+	isCertain bool
+}
+
+func (c culprit) where() []report.Place {
+	var where []report.Place
+	for _, p := range c.parts {
+		where = append(where, p.where...)
+	}
+	return distinct(where)
+}
+
+// paths lists the kinds of path that the culprit's losses are on.
+func (c culprit) paths() []report.Aspect {
+	var paths []report.Aspect
+	for _, l := range c.losses {
+		if l.path != "" && !slices.Contains(paths, l.path) {
+			paths = append(paths, l.path)
+		}
+	}
+	return paths
+}
+
+// A side is a part as a sender or as a receiver.
+type side struct {
+	part *part
+	role int
+}
+
+// A result is the worst that a pair of parts has done.
+type result struct {
+	kept  float64
+	isBad bool
+}
+
+// beats reports whether a result is better than a loss. If it is low itself, it must keep gainWhenLow times as much.
+func (r result) beats(kept, gainWhenLow float64) bool {
+	if r.isBad {
+		return r.kept > kept*gainWhenLow
+	}
+	return r.kept > kept*leastGain
+}
+
+// A matrix holds each side's results, by partner.
+type matrix struct {
+	results map[side]map[*part]result
+	// lowAlone holds the parts that have a loss with no partner.
+	lowAlone map[*part]bool
+}
+
+// newMatrix takes the least that each pair has kept in its sound readings, and all the losses.
+func newMatrix(sound map[pair]float64, losses []loss) matrix {
+	m := matrix{results: map[side]map[*part]result{}, lowAlone: map[*part]bool{}}
+	if len(losses) == 0 {
+		return m
+	}
+	for ends, kept := range sound {
+		m.set(ends, result{kept: kept})
+	}
+	for _, l := range losses {
+		known := m.results[side{part: l.suspects[sender], role: sender}][l.suspects[receiver]]
+		switch {
+		case l.suspects.isOnePart():
+			m.lowAlone[l.suspects[sender]] = true
+		case !known.isBad || l.kept < known.kept:
+			m.set(l.suspects, result{kept: l.kept, isBad: true})
+		}
+	}
+	return m
+}
+
+func (m matrix) set(ends pair, r result) {
+	for role, p := range ends {
+		s := side{part: p, role: role}
+		if m.results[s] == nil {
+			m.results[s] = map[*part]result{}
+		}
+		m.results[s][ends[1-role]] = r
+	}
+}
+
+// doesBetter reports whether one end of a loss does better with a third part.
+func (m matrix) doesBetter(l loss, role int) bool {
+	for partner, r := range m.results[side{part: l.suspects[role], role: role}] {
+		if partner != l.suspects[1-role] && r.beats(l.kept, leastGainOfPartner) {
+			return true
+		}
+	}
+	return false
+}
+
+// blame explains losses by as few parts as it can. Each loss goes to one culprit, or to two if both its ends are.
+//
+// The parts that have a loss with no partner come first, since they are surely at fault. Those whose pairs point to
+// them follow. The losses that are left are blamed on both their ends.
+func (m matrix) blame(losses []loss) []culprit {
+	var atFault groups[*part, loss]
+	for _, isAtFault := range []func(*part, []loss) bool{hasOwnLoss, m.isLowAloneAndWithOthers, m.isLowWithOthers} {
+		var byPart groups[*part, loss]
+		for _, l := range losses {
+			for _, p := range distinct(l.suspects[:]) {
+				byPart.add(p, l)
+			}
+		}
+		for p, own := range byPart.all {
+			if isAtFault(p, own) {
+				atFault.add(p, own...)
+			}
+		}
+		losses = filter(losses, func(l loss) bool {
+			return atFault.values[l.suspects[sender]] == nil && atFault.values[l.suspects[receiver]] == nil
+		})
+	}
+	return append(liftCulprits(atFault), blameBothEnds(losses)...)
+}
+
+func hasOwnLoss(_ *part, losses []loss) bool {
+	return slices.ContainsFunc(losses, func(l loss) bool { return l.suspects.isOnePart() })
+}
+
+// isLowAloneAndWithOthers is for a part whose loss with no partner is less severe than these.
+func (m matrix) isLowAloneAndWithOthers(p *part, losses []loss) bool {
+	return m.lowAlone[p] && m.isLowWithOthers(p, losses)
+}
+
+// isLowWithOthers reports whether a part is the cause of its losses, as a sender, as a receiver or as both.
+func (m matrix) isLowWithOthers(p *part, losses []loss) bool {
+	return slices.ContainsFunc([][]int{{sender}, {receiver}, {sender, receiver}}, func(roles []int) bool {
+		return m.isLowAs(p, roles, losses)
+	})
+}
+
+// isLowAs counts a loss against a part only if the other end does better with a third, or has met none. The part must
+// do no better with several partners, and the losses that count must outweigh the pairs in which it does.
+func (m matrix) isLowAs(p *part, roles []int, losses []loss) bool {
+	against := map[pair]bool{}
+	kept := 0.0
+	for _, l := range losses {
+		for _, role := range roles {
+			other := side{part: l.suspects[1-role], role: 1 - role}
+			counts := m.lowAlone[p] || len(m.results[other]) == 1 || m.doesBetter(l, other.role)
+			if l.suspects[role] == p && counts {
+				against[l.suspects] = true
+				kept = max(kept, l.kept)
+			}
+		}
+	}
+	better := 0
+	noBetterWith := map[*part]bool{}
+	for _, role := range roles {
+		for partner, r := range m.results[side{part: p, role: role}] {
+			if r.beats(kept, leastGainOfSuspect) {
+				better++
+			} else {
+				noBetterWith[partner] = true
+			}
+		}
+	}
+	outweighs := len(against) > 0 && float64(len(against)) >= leastBadShare*float64(len(against)+better)
+	return outweighs && len(noBetterWith) >= leastBadPartners
+}
+
+// liftCulprits makes one culprit of a node's GPUs, or of its NICs, if all are at fault.
+func liftCulprits(atFault groups[*part, loss]) []culprit {
+	lifted := liftedParts(atFault.keys)
+	var byWhole groups[*part, loss]
+	for p, own := range atFault.all {
+		whole := lifted(p)
+		if whole.rack != "" {
+			// A rack has no part in a fault that its GPUs show by themselves.
+			whole = p
+			if p.parent.rack == "" {
+				whole = p.parent
+			}
+		}
+		byWhole.add(whole, own...)
+	}
+	var culprits []culprit
+	for p, own := range byWhole.all {
+		culprits = append(culprits, culprit{parts: []*part{p}, losses: distinct(own), isCertain: true})
+	}
+	return culprits
+}
+
+// blameBothEnds makes one culprit of the losses that share an end.
+func blameBothEnds(losses []loss) []culprit {
+	var ends []*part
+	for _, l := range losses {
+		ends = append(ends, l.suspects[:]...)
+	}
+	lifted := liftedParts(distinct(ends))
+	joined := components{}
+	for _, l := range losses {
+		joined.join(lifted(l.suspects[sender]), lifted(l.suspects[receiver]))
+	}
+	var byComponent groups[*part, loss]
+	for _, l := range losses {
+		byComponent.add(joined.of(lifted(l.suspects[sender])), l)
+	}
+	var culprits []culprit
+	for _, own := range byComponent.all {
+		var parts []*part
+		for _, l := range own {
+			parts = append(parts, l.suspects[:]...)
+		}
+		parts = distinct(parts)
+		// One link is named by its two ends, even if they are all that their node has.
+		if len(parts) > 2 {
+			for i, p := range parts {
+				parts[i] = lifted(p)
+			}
+		}
+		culprits = append(culprits, culprit{parts: distinct(parts), losses: own})
+	}
+	return culprits
+}
+
+// lossesOf returns the losses of one layer that a test picks out of the bad readings.
+func (j *judgement) lossesOf(layer report.Aspect, picks func(*reading) bool, suspects func(*reading) pair) []loss {
+	var losses []loss
+	for _, r := range j.bad {
+		if r.layer() == layer && picks(r) {
+			losses = append(losses, loss{reading: r, suspects: suspects(r)})
+		}
+	}
+	return losses
+}
+
+// finding blames a culprit.
+func (j *judgement) finding(code string, s state, message string, c culprit) report.Finding {
+	j.named.add(s, c.parts...)
+	f := Finding(code, s.severity(), message, c.where()...)
+	if s == faulty {
+		f.FailedPaths = c.paths()
+	}
+	if c.losses[0].test.Network && c.parts[0] != c.losses[0].ends[sender].owner {
+		f = withAdvice(f, findingKinds[code].networkAdvice)
+	}
+	return f
+}

@@ -1,0 +1,188 @@
+package verdict
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gpubw/bench/report"
+)
+
+// A cause is something known that lowers what a route can be expected to carry. It explains only its own size: a
+// reading that is lower still is judged as any other. Only another process can take any part of a link.
+
+// An allowance is what all the causes on a route account for.
+type allowance struct {
+	// share is how much of its rate they leave the route. most, unless zero, is the most GB/s that they let through.
+	share, most float64
+	// knowsCompany is true if share allows for the transfers that ran in the same round.
+	knowsCompany bool
+}
+
+// lower returns a limit as the causes leave it.
+func (a allowance) lower(limit float64, unit report.Unit) float64 {
+	if unit == report.Nanoseconds {
+		return limit / a.share
+	}
+	return min(limit*a.share, cmp.Or(a.most, math.Inf(1)))
+}
+
+// capAt adds a cause that lets a rate through. A rate of zero is unknown, and adds nothing.
+func (a *allowance) capAt(rate float64) {
+	if rate > 0 {
+		a.most = min(cmp.Or(a.most, rate), rate)
+	}
+}
+
+// allowanceFor takes what companyShare gives for the reading's test.
+func (j *judgement) allowanceFor(r *reading, company float64) allowance {
+	a := allowance{share: r.clockShare(), knowsCompany: company > 0}
+	if r.cell.InRound && company > 0 {
+		a.share *= company
+	}
+	if r.crossesFailedLink() && !r.test.Network {
+		// The baseline and the first rounds of a soak had the whole link.
+		a.capAt(cmp.Or(r.floor(), math.SmallestNonzeroFloat64))
+	}
+	for _, e := range r.ends {
+		if !r.test.Network || e.gpu == nil {
+			continue
+		}
+		// A GPU sends no faster to a NIC than to the host. Traffic through the host loses what the host link does.
+		if slowest, ok := j.lowWithHost[e.gpu]; ok {
+			a.capAt(slowest.cell.Value * (1 - railMargins.fail))
+			if e.isStaged() {
+				a.share *= slowest.kept
+			}
+		}
+		skirtsUplink := e.gpu.ownNIC() != nil && !e.isStaged() && !hasC2C(e.gpu) && e.gpu.failed&upperPCIe == 0
+		if !skirtsUplink {
+			a.capAt(e.gpu.links.host.least())
+		}
+	}
+	return a
+}
+
+// narrowedFloor returns the floor of a network route that a GPU's own link holds back. Its siblings may have wider
+// ones. Any other route gets no bound.
+func (r *reading) narrowedFloor() float64 {
+	floor := math.Inf(1)
+	for _, e := range r.ends {
+		if r.test.Network && e.gpu != nil && !hasC2C(e.gpu) && e.gpu.links.pcie.ceiling > 0 {
+			floor = min(floor, e.gpu.links.pcie.least())
+		}
+	}
+	return floor
+}
+
+// noteCauses notes what a reading shows about others.
+func (j *judgement) noteCauses(r *reading) {
+	g := r.ends[sender].gpu
+	isCopy := r.rule.vouches && r.cell.Engine == report.EngineCE && r.cell.Status == report.Measured
+	switch {
+	case r.state == busy:
+		j.inDoubt[g] = true
+		j.inDoubt[r.ends[receiver].gpu] = true
+	case isCopy && r.path == report.AspectHostLink && r.state > healthy && !r.isSmall():
+		slowest, known := j.lowWithHost[g]
+		if r.kept > 0 && (!known || r.kept < slowest.kept) {
+			j.lowWithHost[g] = *r
+		}
+	case isCopy && r.path == report.AspectPeerLink:
+		j.fastestPeerRate[g.node] = max(j.fastestPeerRate[g.node], r.cell.Value)
+	}
+}
+
+// companyShare returns the least share of its rate that a reading kept in its round, of those that were measured again
+// alone. It is zero if none was.
+func companyShare(t *report.Test) float64 {
+	least := math.Inf(1)
+	for i := range t.Cells {
+		c := &t.Cells[i]
+		if c.Status == report.Measured && c.FirstValue > 0 {
+			least = min(least, ratio(t.Unit, c.FirstValue, c.Value))
+		}
+	}
+	switch {
+	case math.IsInf(least, 1):
+		return 0
+	case least > mostCompanyShare:
+		return 1
+	}
+	return least
+}
+
+// clockShare returns how far the clocks at either end were held down: 1 if not at all. No rate falls faster than they
+// do.
+func (r *route) clockShare() float64 {
+	return min(r.ends[sender].clockShare(), r.ends[receiver].clockShare())
+}
+
+func (e end) clockShare() float64 {
+	if e.gpu == nil || len(e.gpu.Throttled) == 0 {
+		return 1
+	}
+	c := e.gpu.Clocks
+	if c == nil || c.SM <= 0 || c.MaxSM <= 0 {
+		return leastClockShare
+	}
+	share := float64(c.SM) / float64(c.MaxSM)
+	if c.Memory > 0 && c.MaxMemory > 0 {
+		share = min(share, float64(c.Memory)/float64(c.MaxMemory))
+	}
+	return min(share, mostThrottledShare)
+}
+
+func (e end) isBusy() bool { return e.gpu != nil && e.gpu.Processes > 0 }
+
+// mayBeContended reports whether another process may have used a link of the route.
+func (r *route) mayBeContended() bool {
+	return r.isContendedAt(r.ends[sender]) || r.isContendedAt(r.ends[receiver])
+}
+
+func (r *route) isContendedAt(e end) bool {
+	if e.gpu == nil {
+		// A job on any of the node's GPUs may be sending too.
+		hasJob := func(g report.GPU) bool { return g.Processes > 0 }
+		return r.kind.class == classNetwork && slices.ContainsFunc(e.node.GPUs, hasJob)
+	}
+	// Processes on other GPUs may use its PCIe switches and the host's memory.
+	leavesGPU := r.kind.class != classLocal && r.link.medium != report.MediumNVLink
+	return e.isBusy() || e.gpu.BusyNeighbours && leavesGPU
+}
+
+// knownCauses holds what other findings already say about places.
+type knownCauses struct {
+	// failing holds the places that a finding fails.
+	failing map[report.Place]bool
+	// disturbed holds the nodes on which a fault, or a busy or throttled GPU, upsets transfers that run together.
+	disturbed map[report.Place]bool
+}
+
+func knownCausesOf(findings []report.Finding) knownCauses {
+	k := knownCauses{failing: map[report.Place]bool{}, disturbed: map[report.Place]bool{}}
+	for _, f := range findings {
+		fails := f.Severity == report.SeverityFail
+		for _, p := range f.Where {
+			if fails {
+				k.failing[p] = true
+			}
+			if fails || findingKinds[f.Code].disturbs {
+				k.disturbed[nodeOf(p)] = true
+			}
+		}
+	}
+	return k
+}
+
+// disturb reports whether a reading ran beside other transfers on a node that is disturbed.
+func (k knownCauses) disturb(r *reading) bool {
+	return r.test.Pattern != report.OneWay && r.atEitherEnd(func(e end) bool { return k.disturbed[placeOf(e.node)] })
+}
+
+// explainWarning reports whether a reading that is low, and does not fail, needs no finding beside the known ones.
+func (k knownCauses) explainWarning(r *reading) bool {
+	hasFailed := func(e end) bool { return k.failing[e.part.where[0]] && e.part.where[0].Part() != "" }
+	isDegraded := r.crossesFailedLink() && !r.test.Network
+	return isDegraded || r.atEitherEnd(hasFailed) || k.disturb(r)
+}

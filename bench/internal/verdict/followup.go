@@ -1,0 +1,176 @@
+package verdict
+
+import (
+	"cmp"
+	"slices"
+
+	"gpubw/bench/report"
+)
+
+// A FollowUp is what must be measured next before a test's low readings can be blamed on anything.
+type FollowUp struct {
+	// Again holds cells to measure once more, each alone.
+	Again []*report.Cell
+	// Pairs holds network cells that the test lacks, each with only its ends and its size.
+	Pairs []report.Cell
+}
+
+// FollowUpOf judges one test's cells. Once the follow-up has been measured it must be asked again, until it is empty.
+func FollowUpOf(nodes []report.Node, t *report.Test) FollowUp {
+	// The copy of the test shares its cells.
+	tests := []report.Test{*t}
+	j := newTopology(nodes, tests).judgeTests(tests)
+	lows := filter(j.bad, func(r *reading) bool {
+		return r.isLow() && r.cell.FirstValue == 0 && (t.Pattern == report.OneWay || r.cell.InRound)
+	})
+	if t.Network && t.Pattern != report.OneWay {
+		return FollowUp{}
+	}
+	if t.Network {
+		lows = sampleOf(lows, t)
+	}
+	var f FollowUp
+	for _, r := range lows {
+		f.Again = append(f.Again, r.cell)
+	}
+	if len(f.Again) == 0 && t.Network && t.Unit == report.GBps {
+		f.Pairs = pairsToTry(j.network)
+	}
+	return f
+}
+
+// sampleOf keeps the time of measuring again from growing with the job. A sample that spans the low readings, from the
+// worst on, shows how much the other transfers of a round can account for. Where that is something, a second follows.
+func sampleOf(lows []*reading, t *report.Test) []*reading {
+	budget := mostMeasuredAgain
+	company := companyShare(t)
+	if company > 0 && company < 1 {
+		budget *= 2
+	}
+	for i := range t.Cells {
+		if t.Cells[i].FirstValue > 0 {
+			budget--
+		}
+	}
+	if len(lows) <= budget {
+		return lows
+	}
+	slices.SortStableFunc(lows, func(a, b *reading) int { return cmp.Compare(a.kept, b.kept) })
+	var sample []*reading
+	for i := range budget {
+		sample = append(sample, lows[i*len(lows)/budget])
+	}
+	return sample
+}
+
+// A rail is the ends that can be paired with each other, and what their readings show.
+type rail struct {
+	ends   []report.Place
+	bytes  int64
+	tried  map[[2]report.Place]bool
+	losses []*reading
+	// isGood holds, for each role, the ends that have done well in it.
+	isGood [2]map[report.Place]bool
+	added  []report.Cell
+}
+
+// pairsToTry returns the pairs that tell a bad end from a sound one that has met only bad partners.
+func pairsToTry(readings []*reading) []report.Cell {
+	joined := components{}
+	var bytes int64
+	for _, r := range readings {
+		joined.join(r.ends[sender].owner, r.ends[receiver].owner)
+		bytes = max(bytes, r.cell.Bytes)
+	}
+	var byRail groups[*part, *reading]
+	for _, r := range readings {
+		if r.cell.Bytes == bytes {
+			byRail.add(joined.of(r.ends[sender].owner), r)
+		}
+	}
+	var pairs []report.Cell
+	for _, own := range byRail.all {
+		pairs = append(pairs, newRail(own).pairsToTry()...)
+	}
+	return pairs
+}
+
+func newRail(readings []*reading) *rail {
+	r := &rail{bytes: readings[0].cell.Bytes, tried: map[[2]report.Place]bool{}}
+	r.isGood = [2]map[report.Place]bool{{}, {}}
+	for _, one := range readings {
+		ends := endsOf(one.cell)
+		r.ends = append(r.ends, ends[sender])
+		r.tried[ends] = true
+		switch {
+		case one.state >= low && one.state != busy:
+			r.losses = append(r.losses, one)
+		case one.kept >= 1-networkMargins.warn:
+			r.isGood[sender][ends[sender]] = true
+			r.isGood[receiver][ends[receiver]] = true
+		}
+	}
+	r.ends = distinct(r.ends)
+	return r
+}
+
+// pairsToTry gives each end that has done well with none, and has met none that is known to be good, one that is. Where
+// none is, every end tries further partners.
+func (r *rail) pairsToTry() []report.Cell {
+	hangs := slices.ContainsFunc(r.losses, func(l *reading) bool { return l.cell.Cause == report.CodeTimeout })
+	switch {
+	case len(r.isGood[sender]) > 0:
+		r.meetGoodEnds(sender)
+		r.meetGoodEnds(receiver)
+	// Each round of pairs that hang would cost a whole timeout.
+	case len(r.losses) > 0 && !hangs:
+		for distance := 1; distance < min(len(r.ends), mostPartners+1) && len(r.added) < 2*len(r.ends); distance++ {
+			for i, src := range r.ends {
+				r.try([2]report.Place{src, r.ends[(i+distance)%len(r.ends)]})
+			}
+		}
+	}
+	return r.added
+}
+
+// try adds a pair, and reports whether it is a new one.
+func (r *rail) try(ends [2]report.Place) bool {
+	if ends[sender] == ends[receiver] || r.tried[ends] {
+		return false
+	}
+	r.tried[ends] = true
+	r.added = append(r.added, report.Cell{Src: ends[sender], Dst: ends[receiver], Bytes: r.bytes})
+	return true
+}
+
+// meetGoodEnds spreads the suspects of one role over the good ends, so that they take few rounds. An end that has done
+// well only in the suspect's own role is the second choice.
+func (r *rail) meetGoodEnds(role int) {
+	good := filter(r.ends, func(p report.Place) bool { return r.isGood[1-role][p] })
+	secondChoices := filter(r.ends, func(p report.Place) bool { return r.isGood[role][p] })
+	for i, suspect := range r.suspects(role) {
+		first := i % max(1, len(good))
+		for _, partner := range slices.Concat(good[first:], good[:first], secondChoices) {
+			var ends [2]report.Place
+			ends[role] = suspect
+			ends[1-role] = partner
+			if r.try(ends) {
+				break
+			}
+		}
+	}
+}
+
+// suspects returns the ends that have only losses in a role, and none of them with a partner that is known to be good.
+func (r *rail) suspects(role int) []report.Place {
+	var suspects []report.Place
+	isDecided := map[report.Place]bool{}
+	for _, l := range r.losses {
+		ends := endsOf(l.cell)
+		suspects = append(suspects, ends[role])
+		if r.isGood[role][ends[role]] || r.isGood[1-role][ends[1-role]] {
+			isDecided[ends[role]] = true
+		}
+	}
+	return filter(distinct(suspects), func(p report.Place) bool { return !isDecided[p] })
+}

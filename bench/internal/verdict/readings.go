@@ -1,0 +1,329 @@
+package verdict
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gpubw/bench/report"
+)
+
+// A state is what a reading shows of its path. Of several readings of one path, the greatest counts.
+type state uint8
+
+const (
+	notMeasured state = iota
+	skipped
+	// unproven is for a reading that is not low, and that reaches no standard either.
+	unproven
+	healthy
+	// explained is for a reading that is low by no more than a known cause accounts for.
+	explained
+	aboveCeiling
+	// A reading from here on is low, and something is to blame for it.
+	low
+	// busy is for a low reading that another process may account for.
+	busy
+	// veryLow leaves the verdict open.
+	veryLow
+	faulty
+)
+
+func (s state) severity() report.Severity {
+	if s == faulty {
+		return report.SeverityFail
+	}
+	return report.SeverityWarn
+}
+
+// A reading is a cell with its route and its judgement.
+type reading struct {
+	route
+	test  *report.Test
+	cell  *report.Cell
+	state state
+	// kept is the reading over the best value that it was held against, turned so that less is worse in any unit. It
+	// is zero for a reading that was not judged.
+	kept float64
+	// missed is the limit that a low reading misses, and allowance is what its causes account for.
+	missed    limit
+	allowance allowance
+	// fellBack is true if the data took a slow interface while a faster one was up.
+	fellBack bool
+}
+
+// isLow reports whether the reading has a value that some part must be blamed for.
+func (r *reading) isLow() bool {
+	return r.state >= low && r.state != busy && r.cell.Status == report.Measured && !r.fellBack
+}
+
+// over returns the reading over a value, turned so that less is worse in any unit.
+func (r *reading) over(value float64) float64 { return ratio(r.test.Unit, r.cell.Value, value) }
+
+func ratio(unit report.Unit, value, usual float64) float64 {
+	if unit == report.Nanoseconds {
+		return usual / value
+	}
+	return value / usual
+}
+
+// A judgement is what the readings show. A fleet has millions, so of the sound ones it keeps only a summary.
+type judgement struct {
+	*topology
+	// bad holds the readings that are low or have failed, and network all those of the network.
+	bad, network []*reading
+	// sound is by layer.
+	sound map[report.Aspect]*soundPairs
+	// evidence holds what the other readings show of each way.
+	evidence map[way]evidence
+	// lowWithHost holds the lowest of a GPU's low readings with the host, and fastestPeerRate the highest rate between
+	// the GPUs of a node.
+	lowWithHost     map[*gpu]reading
+	fastestPeerRate map[*report.Node]float64
+	// inDoubt holds the busy GPUs that have a low reading.
+	inDoubt    map[*gpu]bool
+	conditions conditions
+	named      namedParts
+}
+
+// judgeTests sets the link and the verdict of every cell. The network comes last, since a slow GPU also sends slowly.
+func (top *topology) judgeTests(tests []report.Test) *judgement {
+	j := &judgement{
+		topology:        top,
+		sound:           map[report.Aspect]*soundPairs{},
+		evidence:        map[way]evidence{},
+		lowWithHost:     map[*gpu]reading{},
+		fastestPeerRate: map[*report.Node]float64{},
+		inDoubt:         map[*gpu]bool{},
+		named:           namedParts{own: map[*part]state{}, below: map[*part]state{}},
+	}
+	for _, layer := range layers {
+		j.sound[layer] = &soundPairs{kept: map[pair]float64{}}
+	}
+	var readings []reading
+	for _, ofNetwork := range [...]bool{false, true} {
+		for i := range tests {
+			if tests[i].Network == ofNetwork {
+				readings = j.judgeTest(&tests[i], readings[:0])
+			}
+		}
+	}
+	return j
+}
+
+// judgeTest appends the test's readings to a slice that the next test may use again.
+func (j *judgement) judgeTest(t *report.Test, readings []reading) []reading {
+	readings = slices.Grow(readings, len(t.Cells))
+	siblings := siblings{}
+	for i := range t.Cells {
+		r := reading{route: j.routeOf(t, &t.Cells[i]), test: t, cell: &t.Cells[i]}
+		r.fellBack = t.Network && r.cell.Status == report.Measured && r.atEitherEnd(end.fellBack)
+		r.describeLink()
+		siblings.add(&r)
+		readings = append(readings, r)
+	}
+	siblings.sort(t.Unit)
+	company := companyShare(t)
+	for i := range readings {
+		r := &readings[i]
+		r.allowance = j.allowanceFor(r, company)
+		r.judge(siblings)
+		r.setVerdict()
+		j.add(r)
+	}
+	return readings
+}
+
+// isImported reports whether a cell comes from another program's log, which gives no size and no samples.
+func isImported(c *report.Cell) bool { return c.Bytes == 0 }
+
+// ranInTurn reports whether transfers that should have run at once did not.
+func ranInTurn(c *report.Cell) bool { return c.Overlap != nil && *c.Overlap < report.LeastOverlap }
+
+// describeLink gives a measured cell its link, and removes what an earlier judgement left in any cell.
+func (r *reading) describeLink() {
+	c := r.cell
+	l := r.link
+	if c.Status != report.Measured {
+		l = link{}
+	}
+	c.Link = l.name
+	if l.port != "" {
+		c.Link += " at " + l.port
+	}
+	c.Medium = l.medium
+	c.Ceiling, c.Share = rounded(c.Value, l.ceiling)
+	c.FullCeiling = 0
+	c.FullShare = 0
+	if c.Ceiling > 0 && r.crossesFailedLink() {
+		full := r.fullCeiling()
+		if full > c.Ceiling*mostShare {
+			c.FullCeiling, c.FullShare = rounded(c.Value, full)
+		}
+	}
+}
+
+// rounded returns a ceiling, and a value's share of it, as a report has them.
+func rounded(value, exact float64) (ceiling, share float64) {
+	if exact <= 0 {
+		return 0, 0
+	}
+	return math.Round(exact*100) / 100, math.Round(value/exact*1e4) / 1e4
+}
+
+// isAboveCeiling believes a model's figure only for NVLink. A card may have a bridge, and a cache may serve
+// a log's copy.
+func (r *reading) isAboveCeiling() bool {
+	l := r.link
+	if r.reference != nil && r.reference.link.medium == report.MediumNVLink {
+		l = r.reference.link
+	}
+	return l.ceiling > 0 && r.cell.Value > mostShare*l.ceiling
+}
+
+// canJudge reports whether a cell says anything about its link.
+func (r *reading) canJudge() bool {
+	c := r.cell
+	switch {
+	case c.Status != report.Measured || r.rule == &unjudged || r.fellBack:
+		return false
+	case r.isSmallerThan(leastJudgedBytes) || ranInTurn(c) || r.isAboveCeiling():
+		return false
+	case c.Engine == report.EngineNCCL && r.isSmall():
+		return false
+	case r.test.Pattern == report.OneWay:
+		return true
+	}
+	// A reading that depends on the transfers beside it compares only if those were the usual ones.
+	shrunk := c.Cause == report.CodeLowMemory
+	return !r.test.Custom && c.Partial == nil && !shrunk && !c.Halved
+}
+
+func (r *reading) isSmallerThan(bytes int64) bool {
+	return r.test.Unit == report.GBps && !isImported(r.cell) && r.cell.Bytes < bytes
+}
+
+// isSmall reports whether the copies show the cost of starting them as much as they show the link. MPI keeps several
+// messages in flight, which hides that cost.
+func (r *reading) isSmall() bool {
+	return r.cell.Engine != report.EngineMPI && r.isSmallerThan(leastFailingBytes)
+}
+
+// judge gives a reading the worst state that any of its limits does.
+func (r *reading) judge(s siblings) {
+	switch {
+	case r.cell.Status == report.Failed:
+		r.state = faulty
+		return
+	case r.cell.Status == report.Skipped:
+		r.state = skipped
+		return
+	case r.isAboveCeiling():
+		r.state = aboveCeiling
+		return
+	case r.fellBack:
+		r.state = low
+		return
+	}
+	r.state = unproven
+	if !r.canJudge() {
+		return
+	}
+	var buffer [mostLimits]limit
+	limits := r.appendLimits(buffer[:0], s)
+	for _, l := range limits {
+		r.kept = min(cmp.Or(r.kept, math.Inf(1)), r.over(l.healthy))
+		missed := r.stateUnder(l)
+		if missed > r.state {
+			r.state = missed
+			r.missed = l
+		}
+	}
+	isUnjudged := len(limits) == 0 && r.rule.tight
+	switch {
+	case r.state > unproven && r.mayBeContended(), isUnjudged && r.atEitherEnd(end.isBusy):
+		r.state = busy
+	case r.state == unproven && r.reachesStandard():
+		r.state = healthy
+	}
+}
+
+// stateUnder returns the state that one limit gives the reading.
+func (r *reading) stateUnder(l limit) state {
+	switch {
+	case r.over(l.worst) >= 1:
+		return unproven
+	case r.over(r.allowance.lower(l.worst, r.test.Unit)) >= 1:
+		return explained
+	case l.state == faulty && !r.isSurelyUnder(r.allowance.lower(l.worst, r.test.Unit)):
+		return low
+	}
+	return l.state
+}
+
+func (r *reading) setVerdict() {
+	c := r.cell
+	// A reading may reach all that is left of a link which has failed, but that is not ok.
+	isDegraded := c.Ceiling > 0 && r.crossesFailedLink()
+	switch {
+	case r.state == faulty, isDegraded && r.rule.tight:
+		c.Verdict = report.VerdictFail
+	case isDegraded, r.state > healthy && r.state != busy:
+		c.Verdict = report.VerdictWarn
+	case r.state == busy, r.state != healthy && r.kept == 0, c.SmallBuffers:
+		c.Verdict = report.VerdictUnknown
+	default:
+		c.Verdict = report.VerdictOK
+	}
+}
+
+// add takes in a judged reading.
+func (j *judgement) add(r *reading) {
+	j.conditions.add(r)
+	j.noteCauses(r)
+	isBad := r.state >= low && r.state != busy
+	if isBad || r.test.Network {
+		r = new(*r)
+	}
+	if r.test.Network {
+		j.network = append(j.network, r)
+	}
+	if isBad {
+		j.bad = append(j.bad, r)
+	} else {
+		j.addEvidence(r)
+	}
+	if r.cell.Status == report.Measured && !r.parts().isOnePart() {
+		j.sound[r.layer()].add(r, isBad)
+	}
+}
+
+// soundPairs holds the least that each pair of parts has kept in the readings that are not bad. Only one-way rates
+// count, where there are any. Other readings have no floor, and look sound if most of their siblings are as slow.
+type soundPairs struct {
+	kept     map[pair]float64
+	isOneWay bool
+}
+
+func (s *soundPairs) add(r *reading, isBad bool) {
+	if r.rule.vouches && !s.isOneWay {
+		clear(s.kept)
+		s.isOneWay = true
+	}
+	if !isBad && r.rule.vouches == s.isOneWay {
+		known := s.kept[r.parts()]
+		s.kept[r.parts()] = min(cmp.Or(known, r.kept), cmp.Or(r.kept, known))
+	}
+}
+
+// layer is the same for readings that can speak for or against each other's parts. A NIC may carry host memory well
+// and GPU memory badly.
+func (r *reading) layer() report.Aspect {
+	if r.test.Network {
+		return r.path
+	}
+	return report.AspectPeerLink
+}
+
+// layers lists them in the order in which they are blamed. NCCL's readings point to a NIC more closely than MPI's.
+var layers = []report.Aspect{report.AspectPeerLink, report.AspectRail, report.AspectNetwork}

@@ -1,0 +1,247 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+
+	"gpubw/bench/report"
+)
+
+// A nicSet is the same for two lists of the same NICs.
+type nicSet string
+
+func nicPlace(node *report.Node, nic *report.NIC) report.Place {
+	return report.At(nameOf(node), report.PartNIC, nic.Index)
+}
+
+// carriersOf returns the NICs of a node that the counters saw carry a cell.
+func carriersOf(c *report.Cell, node *report.Node) []*report.NIC {
+	var nics []*report.NIC
+	for _, p := range c.NICs {
+		name, _, index := p.Split()
+		i := slices.IndexFunc(node.NICs, func(nic report.NIC) bool { return nic.Index == index })
+		if name == nameOf(node) && i >= 0 {
+			nics = append(nics, &node.NICs[i])
+		}
+	}
+	return nics
+}
+
+// addRails notes which NICs each end uses, and makes those of the GPUs the children of their node's NICs.
+func (top *topology) addRails(tests []report.Test) {
+	for _, c := range allCells(tests) {
+		if len(c.NICs) == 0 {
+			continue
+		}
+		for _, p := range [...]report.Place{c.Src, c.Dst} {
+			node, ok := top.byName[p.Node()]
+			if ok && top.usualNICs[p] == nil {
+				top.usualNICs[p] = carriersOf(c, node)
+			}
+		}
+	}
+	for _, g := range top.gpuAt {
+		nics := top.partsOf[g.node].nics
+		rail := top.nicPart(g.node, top.likelyNICs(g.place))
+		if rail != nil {
+			nics.addChild(rail)
+		}
+	}
+}
+
+// likelyNICs returns the NICs that an end's traffic takes, for a cell whose counters did not tell.
+func (top *topology) likelyNICs(p report.Place) []*report.NIC {
+	g, isGPU := top.gpuAt[p]
+	if top.usualNICs[p] != nil || !isGPU {
+		return top.usualNICs[p]
+	}
+	if nic := g.ownNIC(); nic != nil {
+		return []*report.NIC{nic}
+	}
+	return nil
+}
+
+// ownNIC returns the RDMA NIC beside a GPU, or nil if it has none that is up.
+func (g *gpu) ownNIC() *report.NIC {
+	nic := g.node.NICBeside(g.Index)
+	if nic == nil || nic.State != report.NICUp || !nic.Kind.IsRDMA() {
+		return nil
+	}
+	return nic
+}
+
+// nicPart returns the part that some of a node's NICs make, or nil. A virtual interface is no part that could be
+// replaced.
+func (top *topology) nicPart(node *report.Node, nics []*report.NIC) *part {
+	if len(nics) == 0 || nics[0].Kind == report.NICVirtual {
+		return nil
+	}
+	var where []report.Place
+	var key nicSet
+	for _, nic := range nics {
+		where = append(where, nicPlace(node, nic))
+		key += nicSet(nicPlace(node, nic)) + " "
+	}
+	if top.nicParts[key] == nil {
+		top.nicParts[key] = &part{where: where, nics: nics, parent: top.partsOf[node].nics}
+	}
+	return top.nicParts[key]
+}
+
+func (top *topology) networkRoute(t *report.Test, c *report.Cell) route {
+	r := route{rule: &unjudged, path: report.AspectNetwork, kind: routeKind{class: classNetwork}}
+	if c.Engine == report.EngineNCCL {
+		r.path = report.AspectRail
+	}
+	var links [2]link
+	for role, p := range [...]report.Place{c.Src, c.Dst} {
+		r.ends[role] = top.networkEnd(c, p)
+		links[role] = r.ends[role].networkLink()
+		r.ends[role].least = links[role].least()
+		r.kind.via += r.ends[role].networkKind()
+	}
+	r.link = through(links[sender], links[receiver])
+	r.link.medium = report.MediumNetwork
+	if c.Status == report.Measured {
+		r.rule = networkRule(t, c, &r)
+	}
+	return r
+}
+
+func (top *topology) networkEnd(c *report.Cell, p report.Place) end {
+	node, known := top.byName[p.Node()]
+	if !known {
+		return end{part: newPart(p), node: &report.Node{Name: p.Node()}}
+	}
+	e := end{node: node, gpu: top.gpuAt[p], owner: top.partAt(p), nics: carriersOf(c, node), links: ownPCIe | c2c}
+	if e.nics == nil {
+		e.nics = top.likelyNICs(p)
+	}
+	e.part = top.nicPart(node, e.nics)
+	if e.part == nil {
+		e.part = top.partsOf[node].nics
+	}
+	return e
+}
+
+// networkKind is the same for ends that should read alike. It leaves out the rate that a link has trained to, so that
+// a link which trained badly is held against the others.
+func (e end) networkKind() string {
+	kind := fmt.Sprint(len(e.nics), " ")
+	if len(e.nics) > 0 {
+		kind += e.nics[0].Model
+	}
+	if e.gpu != nil {
+		kind += fmt.Sprint(e.gpu.Name, e.node.NICBeside(e.gpu.Index) != nil, e.isStaged(), e.node.Confidential)
+	}
+	return kind + ";"
+}
+
+// isStaged reports whether the end is a GPU whose data goes through the host's memory.
+func (e end) isStaged() bool {
+	noGPUDirect := e.node.GPUDirect != nil && !*e.node.GPUDirect
+	return e.gpu != nil && (noGPUDirect || e.node.Confidential)
+}
+
+func (e end) isEncrypted() bool { return e.gpu != nil && e.node.Confidential }
+
+func (e end) overRDMA() bool {
+	return len(e.nics) > 0 && !slices.ContainsFunc(e.nics, func(nic *report.NIC) bool { return !nic.Kind.IsRDMA() })
+}
+
+// hasNICToItself reports whether no other end of its node has a reason to use this one's NICs at the same time.
+func (e end) hasNICToItself() bool {
+	return e.gpu == nil || !slices.ContainsFunc(e.node.GPUs, func(g report.GPU) bool {
+		nic := e.node.NICBeside(g.Index)
+		return nic == nil || nic.State != report.NICUp
+	})
+}
+
+// atBothEnds and atEitherEnd ask something of a route's ends.
+func (r *route) atBothEnds(holds func(end) bool) bool {
+	return holds(r.ends[sender]) && holds(r.ends[receiver])
+}
+
+func (r *route) atEitherEnd(holds func(end) bool) bool {
+	return holds(r.ends[sender]) || holds(r.ends[receiver])
+}
+
+func networkRule(t *report.Test, c *report.Cell, r *route) *rule {
+	overRDMA := r.atBothEnds(end.overRDMA)
+	isStaged := r.atEitherEnd(end.isStaged)
+	switch {
+	case t.Custom, !overRDMA && t.Unit != report.GBps:
+		return &unjudged
+	case t.Unit != report.GBps:
+		return &rdmaLatency
+	case t.Pattern != report.OneWay:
+		// Over TCP, transfers that run together say more about the CPUs and the library than about the link.
+		sharesNICs := t.Pattern == report.AllAtOnce && !r.atBothEnds(end.hasNICToItself)
+		if !overRDMA || isStaged || sharesNICs {
+			return &unjudged
+		}
+		return &rdmaTogether
+	case r.atEitherEnd(end.isEncrypted), !overRDMA && r.link.ceiling > mostRateOfOneCore:
+		return &cpuBound
+	case !overRDMA:
+		return &slowTCP
+	case isStaged:
+		return &stagedRDMA
+	case c.Engine == report.EngineNCCL:
+		return &gpuRDMA
+	}
+	return &hostRDMA
+}
+
+var nicKindNames = map[report.NICKind]string{
+	report.NICInfiniBand: "InfiniBand",
+	report.NICRoCE:       "RoCE",
+	report.NICOtherRDMA:  "RDMA",
+	report.NICEthernet:   "Ethernet",
+}
+
+// networkLink returns what an end's NICs carry together, within their own PCIe links and their GPU's.
+func (e end) networkLink() link {
+	var all link
+	for _, nic := range e.nics {
+		if nic.Rate <= 0 {
+			return link{}
+		}
+		name := fmt.Sprintf("%s %g Gbit/s", nicKindNames[nic.Kind], 8*nic.Rate)
+		l := link{name: name, ceiling: nic.Rate, floor: floorNetwork}
+		if nic.PCIe != nil {
+			l = l.within(pcieLink(nic.PCIe.Gen, nic.PCIe.Width), " on ")
+		}
+		all = link{name: l.name, ceiling: all.ceiling + l.ceiling, floor: l.floor}
+	}
+	if len(e.nics) > 1 {
+		all.name = fmt.Sprintf("%d x %s", len(e.nics), all.name)
+	}
+	if e.gpu != nil && !hasC2C(e.gpu) {
+		all = all.within(e.gpu.links.pcie, ", behind the GPU's ")
+	}
+	return all
+}
+
+// within returns a network link as a PCIe link leaves it, if that is known.
+func (l link) within(pcie link, joint string) link {
+	if pcie.ceiling == 0 || l.ceiling == 0 {
+		return l
+	}
+	name := l.name
+	if pcie.ceiling < l.ceiling {
+		name += joint + pcie.name
+	}
+	l = through(l, pcie)
+	l.name = name
+	return l
+}
+
+// through returns the narrower of two links, with the lower of their floors.
+func through(a, b link) link {
+	l := narrower(a, b)
+	if l.ceiling > 0 {
+		l.floor = min(a.least(), b.least()) / l.ceiling
+	}
+	return l
+}
