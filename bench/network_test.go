@@ -44,6 +44,18 @@ func TestNetworkFaultsAreNamedOnce(t *testing.T) {
 			want: together(fail(report.CodeSlow, "sim2/nic1"), warn(report.CodeCongested)),
 		},
 		// A cause excuses only what it can explain.
+		{machine: "pcie-4gpu:4", faults: "nic-slow:node=1,factor=0.02", want: fail(report.CodeSlow, "sim1/nic0")},
+		{
+			machine: "h100:5", faults: "nic-dead:node=0 nic-corrupt:node=1 nic-corrupt:node=2 nic-corrupt:node=3",
+			want: together(
+				fail(report.CodeCorrupt, "sim1/nic0"), fail(report.CodeCorrupt, "sim2/nic0"),
+				fail(report.CodeCorrupt, "sim3/nic0"), fail(report.CodeTimeout, "sim0/nic0"),
+			),
+		},
+		{
+			machine: "gb200:3", faults: "corrupt:node=1,gpu=2,peer=1 nic-corrupt:node=1,nic=2",
+			want: together(fail(report.CodeCorrupt, "sim1/gpu2", "sim1/gpu1"), fail(report.CodeCorrupt, "sim1/nic2")),
+		},
 		{
 			machine: "gb200:4", faults: "nic-corrupt:node=1,nic=3 busy:node=1,gpu=3",
 			want: together(fail(report.CodeCorrupt, "sim1/nic3"), warn(report.CodeBusy, "sim1/gpu3")),

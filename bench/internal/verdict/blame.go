@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"slices"
 
 	"gpubw/bench/report"
@@ -197,6 +198,12 @@ func liftCulprits(atFault groups[*part, loss]) []culprit {
 	for p, own := range byWhole.all {
 		culprits = append(culprits, culprit{parts: []*part{p}, losses: distinct(own), isCertain: true})
 	}
+	// Shorter names come first, so that node9 is before node10.
+	slices.SortStableFunc(culprits, func(a, b culprit) int {
+		first := a.parts[0].where[0]
+		second := b.parts[0].where[0]
+		return cmp.Or(cmp.Compare(len(first.Node()), len(second.Node())), cmp.Compare(first, second))
+	})
 	return culprits
 }
 
@@ -246,7 +253,10 @@ func (j *judgement) lossesOf(layer report.Aspect, picks func(*reading) bool, sus
 
 // finding blames a culprit.
 func (j *judgement) finding(code string, s state, message string, c culprit) report.Finding {
-	j.named.add(s, c.parts...)
+	j.named.add(code, s, c.parts...)
+	if c.isCertain {
+		j.certain.add(code, s, c.parts...)
+	}
 	f := Finding(code, s.severity(), message, c.where()...)
 	if s == faulty {
 		f.FailedPaths = c.paths()

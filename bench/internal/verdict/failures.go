@@ -11,24 +11,16 @@ var failureCauses = []string{
 	report.CodeCorrupt, report.CodeTimeout, report.CodeDeviceError, report.CodeHostMemory, report.CodeNetworkError,
 }
 
-// failureFindings gives each culprit of failed cells one finding for each cause.
-func (j *judgement) failureFindings() []report.Finding {
+// failureFindings gives each culprit of a layer's failed cells one finding for each cause.
+func (j *judgement) failureFindings(layer report.Aspect) []report.Finding {
 	var findings []report.Finding
-	// broken holds what each certain culprit has been named for.
-	broken := map[*part][]string{}
-	for _, layer := range layers {
-		for _, cause := range failureCauses {
-			losses := j.lossesOf(layer, func(r *reading) bool {
-				return r.cell.Status == report.Failed && r.cell.Cause == cause && len(r.cell.Blame) > 0
-			}, j.suspectsOfFailure)
-			m := newMatrix(j.arrivals(layer, losses, nil), losses)
-			losses = slices.DeleteFunc(losses, func(l loss) bool { return l.test.Network && j.followsFrom(broken, l) })
-			for _, c := range m.blame(losses) {
-				findings = append(findings, j.failureFinding(cause, c))
-				if c.isCertain {
-					broken[c.parts[0]] = append(broken[c.parts[0]], cause)
-				}
-			}
+	for _, cause := range failureCauses {
+		losses := j.lossesOf(layer, func(r *reading) bool {
+			return r.cell.Status == report.Failed && r.cell.Cause == cause && len(r.cell.Blame) > 0
+		}, j.suspectsOfFailure)
+		m := newMatrix(j.arrivals(layer, losses, nil), losses)
+		for _, c := range m.blame(slices.DeleteFunc(losses, j.followsFromAnother)) {
+			findings = append(findings, j.failureFinding(cause, c))
 		}
 	}
 	return findings
@@ -66,14 +58,17 @@ func (j *judgement) arrivals(layer report.Aspect, losses []loss, whole func(*par
 	return arrived
 }
 
-// followsFrom reports whether a failure on the network is that of a NIC or a GPU which has been named. A GPU that
-// corrupts data explains only wrong data.
-func (j *judgement) followsFrom(broken map[*part][]string, l loss) bool {
-	explains := func(cause string) bool { return cause != report.CodeCorrupt || l.cell.Cause == cause }
-	hasBrokenOwner := func(e end) bool {
-		return e.owner != nil && slices.ContainsFunc(slices.Concat(broken[e.owner], broken[e.owner.parent]), explains)
+// followsFromAnother reports whether a failure on the network is that of a NIC or a GPU which has been named. A part
+// that corrupts data explains only wrong data. Transfers that run together last as long as the slowest, so a slow NIC
+// explains their timeouts.
+func (j *judgement) followsFromAnother(l loss) bool {
+	if !l.test.Network {
+		return false
 	}
-	return l.atEitherEnd(hasBrokenOwner) || j.named.explain(l.parts(), faulty)
+	causes := []string{l.cell.Cause, report.CodeTimeout, report.CodeDeviceError, report.CodeNetworkError}
+	owners := pair{l.ends[sender].owner, l.ends[receiver].owner}
+	waitsForSlowNIC := l.cell.Cause == report.CodeTimeout && l.test.Pattern != report.OneWay && j.hasSlowNIC
+	return waitsForSlowNIC || j.named.explain(l.parts(), faulty, causes...) || j.certain.explain(owners, faulty, causes...)
 }
 
 // failureFinding describes a culprit by the first of its cells.

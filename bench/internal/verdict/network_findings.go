@@ -55,7 +55,7 @@ func (j *judgement) fallbackFindings(layer report.Aspect, s state, causes knownC
 		return !e.fellBack() && slices.ContainsFunc(e.node.NICs, hasFailed)
 	}
 	losses = filter(losses, func(l loss) bool {
-		return !l.atEitherEnd(hasNoPortLeft) && j.named.own[l.suspects[sender]] < s && j.named.own[l.suspects[receiver]] < s
+		return !l.atEitherEnd(hasNoPortLeft) && !j.named.explain(l.suspects, s, report.CodeNetworkFallback)
 	})
 	var findings []report.Finding
 	for _, c := range m.blame(losses) {
@@ -103,7 +103,7 @@ func (j *judgement) sharedNICFindings() []report.Finding {
 	if len(shared) == 0 {
 		return nil
 	}
-	j.named.add(low, shared...)
+	j.named.add(report.CodeNICShared, low, shared...)
 	message := fmt.Sprintf("%d GPUs of %s sent through %s, though they have NICs of their own that are up",
 		len(distinct(users.values[shared[0]])), shared[0].where[0].Node(), describeNIC(shared[0].nics[0]))
 	return []report.Finding{Finding(report.CodeNICShared, report.SeverityWarn, message, culprit{parts: shared}.where()...)}

@@ -67,32 +67,53 @@ func liftedParts(given []*part) func(*part) *part {
 	}
 }
 
-// namedParts holds the parts that findings blame, each with the worst state that they give it.
+// namedParts holds the parts that findings blame, with the codes of those findings and the states that they give.
 type namedParts struct {
-	own map[*part]state
+	own map[*part]map[string]state
 	// below holds the same for their parents. A reading whose NIC is unknown has all the node's NICs as its end.
-	below map[*part]state
+	below map[*part]map[string]state
 }
 
-func (n *namedParts) add(s state, parts ...*part) {
+func newNamedParts() namedParts {
+	return namedParts{own: map[*part]map[string]state{}, below: map[*part]map[string]state{}}
+}
+
+func (n namedParts) add(code string, s state, parts ...*part) {
+	raise := func(states map[*part]map[string]state, p *part) {
+		if states[p] == nil {
+			states[p] = map[string]state{}
+		}
+		states[p][code] = max(states[p][code], s)
+	}
 	for _, p := range parts {
-		n.own[p] = max(n.own[p], s)
-		n.below[p.parent] = max(n.below[p.parent], s)
+		raise(n.own, p)
+		if p.parent != nil {
+			raise(n.below, p.parent)
+		}
 	}
 }
 
-// stateOf returns the worst that a finding says of a part, of one that has it, or of one of its children.
-func (n *namedParts) stateOf(p *part) state {
-	worst := n.below[p]
+// stateOf returns the worst that a finding says of a part, of one that has it, or of one of its children. If codes are
+// given, only their findings count.
+func (n namedParts) stateOf(p *part, codes ...string) state {
+	worst := notMeasured
+	take := func(states map[string]state) {
+		for code, s := range states {
+			if len(codes) == 0 || slices.Contains(codes, code) {
+				worst = max(worst, s)
+			}
+		}
+	}
+	take(n.below[p])
 	for ; p != nil; p = p.parent {
-		worst = max(worst, n.own[p])
+		take(n.own[p])
 	}
 	return worst
 }
 
-// explain reports whether a finding of at least that state names one of the two parts.
-func (n *namedParts) explain(ends pair, s state) bool {
-	return n.stateOf(ends[sender]) >= s || n.stateOf(ends[receiver]) >= s
+// explain reports whether such a finding gives one of two parts at least a state.
+func (n namedParts) explain(ends pair, s state, codes ...string) bool {
+	return n.stateOf(ends[sender], codes...) >= s || n.stateOf(ends[receiver], codes...) >= s
 }
 
 // components groups the parts that pairs join, directly or through others.

@@ -83,7 +83,9 @@ type judgement struct {
 	// inDoubt holds the busy GPUs that have a low reading.
 	inDoubt    map[*gpu]bool
 	conditions conditions
-	named      namedParts
+	// named holds the parts that findings blame, and certain those that are not just the ends of a link.
+	named, certain namedParts
+	hasSlowNIC     bool
 }
 
 // judgeTests sets the link and the verdict of every cell. The network comes last, since a slow GPU also sends slowly.
@@ -95,7 +97,8 @@ func (top *topology) judgeTests(tests []report.Test) *judgement {
 		lowWithHost:     map[*gpu]reading{},
 		fastestPeerRate: map[*report.Node]float64{},
 		inDoubt:         map[*gpu]bool{},
-		named:           namedParts{own: map[*part]state{}, below: map[*part]state{}},
+		named:           newNamedParts(),
+		certain:         newNamedParts(),
 	}
 	for _, layer := range layers {
 		j.sound[layer] = &soundPairs{kept: map[pair]float64{}}

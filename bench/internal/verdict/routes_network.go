@@ -35,7 +35,8 @@ func (top *topology) addRails(tests []report.Test) {
 		}
 		for _, p := range [...]report.Place{c.Src, c.Dst} {
 			node, ok := top.byName[p.Node()]
-			if ok && top.usualNICs[p] == nil {
+			// A partner that has no RDMA makes one cell take another NIC.
+			if ok && !areRDMA(top.usualNICs[p]) && carriersOf(c, node) != nil {
 				top.usualNICs[p] = carriersOf(c, node)
 			}
 		}
@@ -145,8 +146,10 @@ func (e end) isStaged() bool {
 
 func (e end) isEncrypted() bool { return e.gpu != nil && e.node.Confidential }
 
-func (e end) overRDMA() bool {
-	return len(e.nics) > 0 && !slices.ContainsFunc(e.nics, func(nic *report.NIC) bool { return !nic.Kind.IsRDMA() })
+func (e end) overRDMA() bool { return areRDMA(e.nics) }
+
+func areRDMA(nics []*report.NIC) bool {
+	return len(nics) > 0 && !slices.ContainsFunc(nics, func(nic *report.NIC) bool { return !nic.Kind.IsRDMA() })
 }
 
 // hasNICToItself reports whether no other end of its node has a reason to use this one's NICs at the same time.

@@ -8,43 +8,23 @@ import (
 	"gpubw/bench/report"
 )
 
-// slowFindings gives each culprit of low readings one finding. The failures come first, and explain the warnings that
-// they have a part in.
-func (j *judgement) slowFindings(known []report.Finding) []report.Finding {
-	losses := map[report.Aspect][]loss{}
-	matrices := map[report.Aspect]matrix{}
-	var findings []report.Finding
-	for _, layer := range layers {
-		losses[layer] = j.lossesOf(layer, (*reading).isLow, j.suspectsOfSlowness)
-		matrices[layer] = newMatrix(j.sound[layer].kept, losses[layer])
-		findings = append(findings, j.slowFailures(matrices[layer], losses[layer])...)
-	}
-	causes := knownCausesOf(slices.Concat(known, findings))
-	congestion := j.congestionFindings(causes)
-	for _, layer := range layers {
-		warnings := filter(losses[layer], func(l loss) bool {
-			isCongested := len(congestion) > 0 && l.test.Network && l.test.Pattern != report.OneWay
-			return l.state != faulty && !isCongested && !causes.explainWarning(l.reading) && !j.isNamed(l, low)
-		})
-		for _, c := range joinVagueNetworkCulprits(matrices[layer].blame(warnings)) {
-			findings = append(findings, j.slowFinding(low, c))
-		}
-	}
-	return append(findings, congestion...)
+// slowLosses returns a layer's low readings, and the matrix that they are blamed by.
+func (j *judgement) slowLosses(layer report.Aspect) ([]loss, matrix) {
+	losses := j.lossesOf(layer, (*reading).isLow, j.suspectsOfSlowness)
+	return losses, newMatrix(j.sound[layer].kept, losses)
 }
 
-// isNamed reports whether a finding about slowness, or one about the same NICs, already explains a loss.
-func (j *judgement) isNamed(l loss, s state) bool { return j.named.explain(l.suspects, s) }
-
-func (j *judgement) slowFailures(m matrix, losses []loss) []report.Finding {
+// slowFailures gives each culprit of a layer's failing readings one finding.
+func (j *judgement) slowFailures(layer report.Aspect) []report.Finding {
+	losses, m := j.slowLosses(layer)
 	failing := filter(losses, func(l loss) bool {
-		isExplained := l.test.Network && j.isNamed(l, faulty)
-		return l.state == faulty && !isExplained
+		return l.state == faulty && !j.named.explain(l.suspects, faulty, report.CodeSlow)
 	})
 	var findings []report.Finding
 	for _, c := range m.blame(failing) {
 		if c.isCertain || slices.ContainsFunc(c.losses, func(l loss) bool { return !isBetweenSwitches(m, l) }) {
 			findings = append(findings, j.slowFinding(faulty, c))
+			j.hasSlowNIC = j.hasSlowNIC || c.losses[0].test.Network
 			continue
 		}
 		for _, l := range c.losses {
@@ -53,6 +33,25 @@ func (j *judgement) slowFailures(m matrix, losses []loss) []report.Finding {
 		}
 	}
 	return findings
+}
+
+// slowWarnings does the same for the low readings that do not fail, and that no known finding explains.
+func (j *judgement) slowWarnings(known []report.Finding) []report.Finding {
+	causes := knownCausesOf(known)
+	congestion := j.congestionFindings(causes)
+	var findings []report.Finding
+	for _, layer := range layers {
+		losses, m := j.slowLosses(layer)
+		warnings := filter(losses, func(l loss) bool {
+			isCongested := len(congestion) > 0 && l.test.Network && l.test.Pattern != report.OneWay
+			isNamed := j.named.explain(l.suspects, low, report.CodeSlow, report.CodeNICShared)
+			return l.state != faulty && !isCongested && !isNamed && !causes.explainWarning(l.reading)
+		})
+		for _, c := range joinVagueNetworkCulprits(m.blame(warnings)) {
+			findings = append(findings, j.slowFinding(low, c))
+		}
+	}
+	return append(findings, congestion...)
 }
 
 // isBetweenSwitches reports whether a network loss is short of gross, and both its ends do better with others. The

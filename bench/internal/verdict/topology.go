@@ -19,7 +19,7 @@ type topology struct {
 	// gpuAt has no entry for a place that is not one GPU which the run used.
 	gpuAt map[report.Place]*gpu
 
-	// usualNICs holds the NICs that carried the first network cell of a GPU, or of a node's host memory.
+	// usualNICs holds the NICs that carry the network cells of a GPU, or of a node's host memory.
 	usualNICs map[report.Place][]*report.NIC
 	nicParts  map[nicSet]*part
 }

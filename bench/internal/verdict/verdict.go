@@ -38,7 +38,7 @@ func Judge(r *report.Report) {
 		linkFindings,
 		top.fabricFindings(r.Options, skips),
 		top.nicFindings(r.Options),
-		j.failureFindings(),
+		j.failureFindings(report.AspectPeerLink),
 		j.conditions.findings(),
 		top.mixedDriverFindings(),
 		top.peerAccessFindings(r.Options),
@@ -46,7 +46,12 @@ func Judge(r *report.Report) {
 	// Each of these leaves out what the findings before it explain.
 	findings = append(findings, top.xidFindings(findings)...)
 	findings = append(findings, j.detourFindings(findings)...)
-	findings = append(findings, j.slowFindings(findings)...)
+	for _, layer := range layers {
+		findings = append(findings, j.slowFailures(layer)...)
+	}
+	findings = append(findings, j.failureFindings(report.AspectRail)...)
+	findings = append(findings, j.failureFindings(report.AspectNetwork)...)
+	findings = append(findings, j.slowWarnings(findings)...)
 	findings = append(findings, peerSlowerFindings(r.Tests, findings)...)
 	findings = append(findings, j.networkSetupFindings(r.Options, findings)...)
 	r.Findings = replaceDerived(r.Findings, findings)
