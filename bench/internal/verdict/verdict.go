@@ -13,7 +13,7 @@
 //   - count (coverage.go) accounts for a path that the machine should have as healthy, faulty or unchecked.
 //
 // The other findings follow from the inventory and the counters, and need no reading. Every finding's code has a row in
-// findings.go.
+// finding_kinds.go.
 package verdict
 
 import (
