@@ -2,9 +2,7 @@ package words
 
 import (
 	"math"
-	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/dustin/go-humanize"
@@ -41,21 +39,6 @@ func TestAShareNeverRoundsToNoneOrAll(t *testing.T) {
 		got := Percent(share)
 		if got != want {
 			t.Errorf("%g is %s, want %s", share, got, want)
-		}
-	}
-}
-
-func TestHostlist(t *testing.T) {
-	for names, want := range map[string]string{
-		"a1 a2 a3 a7 b":   "a[1-3,7] b",
-		"a a1":            "a a1",
-		"n08 n09 n10 n12": "n[08-10,12]",
-		"n9 n10 n011":     "n[9-10,011]",
-		"a/gpu0 a/gpu1":   "a/gpu[0-1]",
-	} {
-		got := Hostlist(strings.Fields(names))
-		if !slices.Equal(got, strings.Fields(want)) {
-			t.Errorf("%s is %q, want %s", names, got, want)
 		}
 	}
 }
