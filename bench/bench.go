@@ -1,7 +1,7 @@
 // Package bench measures the bandwidth and latency of a GPU machine or cluster,
 // and judges them. Package report holds the results.
 //
-// A program that may be started by mpirun, mpiexec or srun must call Finish
+// A program that may be started by mpirun, srun or torchrun must call Finish
 // before it exits. Runs in one process must not overlap: they would measure each other.
 package bench
 

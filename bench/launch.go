@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"gpubw/bench/internal/cluster"
+	"gpubw/bench/internal/cluster/launcher"
 	"gpubw/bench/internal/cluster/mpi"
 	"gpubw/bench/internal/machine"
 	"gpubw/bench/internal/machine/hardware"
@@ -19,6 +20,7 @@ import (
 
 // A launch is what all of this process's ranks have in common.
 type launch struct {
+	launcher launcher.Launcher
 	config   session.Config
 	settings cluster.Settings
 	// model is nil on hardware.
@@ -28,28 +30,33 @@ type launch struct {
 
 // execute runs a command on this process's ranks: the one that a launcher made it, or else one for each node.
 func execute(ctx context.Context, command string, o Options, baseline *report.Report) (*report.Report, error) {
-	var l launch
+	started, err := launcher.Detect(os.LookupEnv)
+	if err != nil {
+		return nil, refusal{kind: ErrUsage, cause: err}
+	}
+	l := launch{launcher: started, onJoin: o.OnJoin}
 	l.config, l.model = configure(command, o)
 	l.config.Baseline = baseline
-	l.onJoin = o.OnJoin
+	l.config.OneGPUEach = started.Exists() && o.GPUPerRank
+	l.config.WithoutMPI = started.Meeting != nil
+	l.config.Report.Options.AloneAmong = started.AloneAmong
 	l.settings = cluster.Settings{Timeout: l.config.Settings.Timeout, Interrupt: ctx.Done(), Now: host.Now}
 
-	launcher, launched := mpi.Detect(os.Getenv)
-	l.config.OneGPUEach = launched && o.GPUPerRank
-	if launcher.MayHaveOthers() {
-		return l.runInJob(ctx, launcher)
-	}
-	if command == session.Doctor && l.model == nil {
+	startsMPI := started.MayHaveOthers() && started.Meeting == nil
+	if command == session.Doctor && l.model == nil && !startsMPI {
 		l.config.MPI = mpi.Find()
+	}
+	if started.MayHaveOthers() {
+		return l.runInJob(ctx)
 	}
 	return l.runInProcess(ctx)
 }
 
-func (l launch) runInJob(ctx context.Context, launcher mpi.Launcher) (*report.Report, error) {
-	l.beforeJoining()
-	comm, library, err := joinJob(launcher, l.settings)
+func (l launch) runInJob(ctx context.Context) (*report.Report, error) {
+	l.tellUnstarted("the job's ranks have not met: they are still starting, or the job ended before it measured")
+	comm, err := l.joinJob(ctx)
 	if err != nil {
-		return l.notJoined(err)
+		return l.notJoined(ctx, err)
 	}
 	ranks := len(comm.World().Ranks())
 	if ranks == 1 {
@@ -59,7 +66,9 @@ func (l launch) runInJob(ctx context.Context, launcher mpi.Launcher) (*report.Re
 		l.config.Invalid = session.BadOption("--simulate", l.config.Report.Options.Simulate,
 			fmt.Errorf("%d ranks cannot be divided evenly among %d nodes", ranks, l.model.Nodes))
 	}
-	l.config.MPI = library
+	if job.mpi != nil {
+		l.config.MPI = job.mpi.Library
+	}
 	return l.runRank(ctx, comm)
 }
 

@@ -63,8 +63,9 @@ type Options struct {
 	// The functions below are called on rank 0 alone, one at a time, and must
 	// not keep or change the report.
 
-	// OnJoin is called before a job starts MPI, with a report which says that
+	// OnJoin is called before a job's ranks meet, with a report which says that
 	// nothing has been measured yet. MPI may end the process if it cannot start.
+	// If the wait for the others is interrupted, it is called again with the ranks that are missing.
 	OnJoin func(*report.Report)
 	// OnStart is called with the inventory before anything is measured. An error
 	// from it stops every rank, and is returned.
@@ -92,7 +93,7 @@ type Progress struct {
 var (
 	// ErrUsage means that the options were refused and nothing was measured.
 	ErrUsage = errors.New("bad usage")
-	// ErrUnavailable means that there is no usable driver, GPU or MPI library.
+	// ErrUnavailable means that there is no usable driver, GPU or MPI library, or that a job's ranks could not meet.
 	ErrUnavailable = errors.New("nothing can be measured")
 	// ErrOtherRank is what ranks other than 0 get: rank 0 has the report, or the error.
 	ErrOtherRank = errors.New("rank 0 reports for the job")

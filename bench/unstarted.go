@@ -1,29 +1,37 @@
 package bench
 
 import (
+	"context"
+	"errors"
 	"os"
 	"time"
 
-	"gpubw/bench/internal/cluster/mpi"
+	"gpubw/bench/internal/cluster/tcp"
 	"gpubw/bench/internal/verdict"
 	"gpubw/bench/report"
 )
 
-// firstRankLead is how long the other ranks wait when MPI does not start. A launcher kills every rank as soon as one
+// firstRankLead is how long the other ranks wait when a job does not form. A launcher kills every rank as soon as one
 // exits, and the first has a report to write.
 const firstRankLead = time.Second
 
-// beforeJoining gives Options.OnJoin its report, on the rank that will speak for the job.
-func (l launch) beforeJoining() {
-	if l.onJoin != nil && l.config.Invalid == nil && mpi.IsFirstRank(os.Getenv) {
-		l.onJoin(l.unstarted("the job's ranks have not met: MPI is still starting, or the job ended before it measured"))
+// tellUnstarted gives Options.OnJoin its report, on the rank that will speak for the job.
+func (l launch) tellUnstarted(reason string) {
+	if l.onJoin != nil && l.config.Invalid == nil && l.launcher.Rank == 0 {
+		l.onJoin(l.unstarted(reason))
 	}
 }
 
-// notJoined returns the outcome of a job in which MPI did not start.
-func (l launch) notJoined(cause error) (*report.Report, error) {
+// notJoined returns the outcome of a job that did not form.
+func (l launch) notJoined(ctx context.Context, cause error) (*report.Report, error) {
 	err := refusal{kind: ErrUnavailable, cause: cause}
-	if !mpi.IsFirstRank(os.Getenv) {
+	if ctx.Err() != nil {
+		// The launcher may be ending the job because the rank that is missing has failed.
+		l.tellUnstarted(cause.Error())
+	}
+	// With no rank 0 at all, an earlier pass would stay in the files.
+	standsIn := l.launcher.Rank == 1 && errors.Is(cause, tcp.ErrNoAnswer)
+	if l.launcher.Rank != 0 && !standsIn {
 		time.Sleep(firstRankLead)
 		return nil, err
 	}

@@ -86,6 +86,8 @@ type Options struct {
 	Faults           []string `json:"faults,omitempty"`
 	// IdleOnly is true when the GPUs that were in use were to be left out.
 	IdleOnly bool `json:"idle_only,omitempty"`
+	// AloneAmong is the number of processes that the launcher started, if this one ran alone for want of GPUBW_JOB_SECRET.
+	AloneAmong int `json:"alone_among,omitempty"`
 }
 
 // A Severity says how much a finding matters.

@@ -1,6 +1,6 @@
 // Package cluster lets the ranks of a job agree, step by step, without ever hanging.
 //
-// A rank is one process of an MPI job, or one goroutine of a simulated job. Its Comm sends frames to the other ranks
+// A rank is one process of a job, or one goroutine of a simulated job. Its Comm sends frames to the other ranks
 // over a Transport. A Group is some ranks that make the same collective calls: the world, or the ranks of one node. The
 // first rank of a group is its root. Each collective is one step of the group, with a number and a name.
 //
@@ -8,8 +8,8 @@
 // It is built on point-to-point messages because an MPI collective cannot say which rank is missing.
 //
 // A rank that is working sends heartbeats, so a long step is not taken for a stall. A rank is lost when it has been
-// silent for the timeout, or is in another step than its group. Every rank is then told, and all further collectives
-// fail with a LostError.
+// silent for the timeout, is in another step than its group, or is seen by the transport to have died. Every rank is
+// then told, and all further collectives fail with a LostError.
 package cluster
 
 import (
@@ -26,6 +26,17 @@ type Transport interface {
 	Send(to []int, frame []byte)
 	// Listen has every frame for this rank passed to deliver. It is called once.
 	Listen(deliver func(frame []byte))
+}
+
+// A Job is the Transport of a process that a launcher started. It ends with one call of Finalize or Abort.
+type Job interface {
+	Transport
+	// Finalize sends what is left, within a timeout.
+	Finalize(timeout time.Duration)
+	// Abort ends a job that has lost a rank, with an exit code for the others. It may end this process.
+	Abort(code int)
+	// AwaitAbort waits for another rank's Abort, up to a limit. It returns that rank's exit code, or zero.
+	AwaitAbort(limit time.Duration) int
 }
 
 // A Piggyback is state that travels with every collective, from each member of the group to all the others. This is how
@@ -170,6 +181,11 @@ func (c *Comm) Subgroup(keys []string) *Group {
 	return g
 }
 
+// VersionsDiffer words the refusal of a rank that runs another version than rank 0.
+func VersionsDiffer(who, its, rankZeros string) string {
+	return fmt.Sprintf("%s runs gpubw %s, and rank 0 runs %s: install one version on all nodes", who, its, rankZeros)
+}
+
 // A LostError means that the job cannot go on.
 type LostError struct {
 	// Rank is the one that fell silent or out of step, and Host its node, if known.
@@ -205,9 +221,14 @@ func (c *Comm) declareLost(rank int, what string) error {
 	if rank < len(c.hosts) {
 		c.lost.Host = c.hosts[rank]
 	}
-	notice := frame{kind: kindLost, from: c.Rank(), step: uint32(rank), name: what}
-	c.transport.Send(c.world.counterparts(), notice.encode())
+	c.transport.Send(c.world.counterparts(), LossNotice(c.Rank(), rank, what))
 	return c.lost
+}
+
+// LossNotice returns the frame in which one rank says that another is lost, and what that one did. A Transport that
+// sees a rank die delivers one to its own listener.
+func LossNotice(from, lost int, what string) []byte {
+	return frame{kind: kindLost, from: from, step: uint32(lost), name: what}.encode()
 }
 
 // deliver takes a frame from the transport.

@@ -2,7 +2,7 @@ package cluster
 
 // InProcess returns the transports of a job whose ranks are goroutines.
 func InProcess(size int) []Transport {
-	inboxes := make([]Queue, size)
+	inboxes := make([]Queue[[]byte], size)
 	transports := make([]Transport, size)
 	for rank := range transports {
 		transports[rank] = inProcess{rank: rank, inboxes: inboxes}
@@ -13,7 +13,7 @@ func InProcess(size int) []Transport {
 type inProcess struct {
 	rank int
 	// inboxes has one queue for each rank, and all ranks share it.
-	inboxes []Queue
+	inboxes []Queue[[]byte]
 }
 
 func (t inProcess) Rank() int                   { return t.rank }

@@ -15,6 +15,7 @@ import (
 const (
 	NoDomain      = "the nodes share no NVLink domain"
 	UnknownDomain = "without NVML it is unknown whether the nodes share an NVLink domain"
+	NoMPI         = "it needs MPI, and this job was started without"
 )
 
 var noDomain = Skip{Reason: NoDomain}

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"gpubw/bench/internal/cluster"
 )
@@ -30,7 +29,7 @@ type welcome struct {
 
 // hello checks that all ranks are to do the same, and finds those that share a node.
 func (s *session) hello() error {
-	mine := greeting{Version: strings.TrimSpace(s.Report.Tool.Version + " " + s.Report.Tool.Commit)}
+	mine := greeting{Version: s.Version()}
 	options, _ := json.Marshal(s.Report.Options)
 	_ = json.Unmarshal(options, &mine.Options)
 	if s.Invalid != nil {
@@ -61,8 +60,7 @@ func disagreement(all []greeting) *Refusal {
 			who += " on " + g.Hostname
 		}
 		if g.Version != first.Version {
-			return refusef("%s runs gpubw %s, and rank 0 runs %s: install one version on all nodes",
-				who, g.Version, first.Version)
+			return &Refusal{Reason: cluster.VersionsDiffer(who, g.Version, first.Version)}
 		}
 		if g.Invalid != "" {
 			return refusef("%s: %s", who, g.Invalid)

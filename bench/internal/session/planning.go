@@ -61,6 +61,8 @@ func (s *session) plan(scope *plan.Scope, spec plan.Spec) (plan.Test, error) {
 	switch {
 	case spec.IsOverNVLink() && s.noMultinode != "":
 		return plan.Test{Skip: plan.Skip{Reason: s.noMultinode}}, nil
+	case spec.Engine == report.EngineMPI && s.WithoutMPI:
+		return plan.Test{Skip: plan.Skip{Reason: plan.NoMPI}}, nil
 	case spec.Multinode && s.Plans != nil:
 		return s.Plans.plan(scope, spec)
 	case !spec.Multinode && spec.NeedsGPU() && s.node.Problem != nil:
@@ -125,7 +127,7 @@ func (s *session) whyNoMultinode(nodes []*plan.Node) string {
 	case s.Named && slices.ContainsFunc(s.Specs, askedFor):
 		return ""
 	case len(s.nodeNames) == 1, len(nodes) == 1 && s.checks():
-		return "it is for jobs of several ranks, under mpirun or srun"
+		return "it is for jobs of several ranks, under mpirun, srun or torchrun"
 	case len(nodes) > 1 && !hasFabric && lacksNVML:
 		return plan.UnknownDomain
 	case len(nodes) > 1 && !hasFabric:

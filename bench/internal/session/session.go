@@ -10,6 +10,7 @@ package session
 import (
 	"cmp"
 	"errors"
+	"strings"
 	"time"
 
 	"gpubw/bench/internal/cluster"
@@ -47,7 +48,10 @@ type Config struct {
 	OneGPUEach bool
 	// Baseline counts on rank 0 alone.
 	Baseline *report.Report
-	MPI      string
+	// MPI names the library.
+	MPI string
+	// WithoutMPI is true in a job whose ranks have met over TCP.
+	WithoutMPI bool
 	// Plans is set where several ranks run in this process.
 	Plans *PlanCache
 	// Origin is when the run began, on the machine's clock.
@@ -70,6 +74,11 @@ func (c *Config) NeedsGPU() bool {
 		}
 	}
 	return c.command() == Doctor
+}
+
+// Version names the build, which must be the same on all ranks.
+func (c *Config) Version() string {
+	return strings.TrimSpace(c.Report.Tool.Version + " " + c.Report.Tool.Commit)
 }
 
 func (c *Config) command() string { return c.Report.Options.Command }

@@ -11,15 +11,16 @@ import (
 	"time"
 
 	"gpubw/bench/internal/cluster"
+	"gpubw/bench/internal/cluster/launcher"
 )
 
 // A Job is this process's part in an MPI job. It implements cluster.Transport.
 type Job struct {
 	// Library names the library and its version.
 	Library    string
-	family     family
+	family     launcher.Family
 	rank, size int
-	inbox      cluster.Queue
+	inbox      cluster.Queue[[]byte]
 
 	mu     sync.Mutex
 	outbox []outgoing
@@ -41,17 +42,17 @@ type outgoing struct {
 }
 
 // Join starts MPI. It can be called once in a process.
-func Join(l Launcher, timeout time.Duration) (*Job, error) {
-	if len(l.families) == 0 {
-		return nil, l.refuse("gave them no way to find each other")
+func Join(l launcher.Launcher, timeout time.Duration) (*Job, error) {
+	if len(l.Families) == 0 {
+		return nil, refuse(l, "gave them no way to find each other")
 	}
-	lib, err := loadFirst(l.candidates(findLauncherProgram()))
+	lib, err := loadFirst(candidates(l.Families, findLauncherProgram()))
 	if err != nil {
-		return nil, l.refuse(fmt.Sprintf("no MPI library can be loaded (%v)", err))
+		return nil, refuse(l, fmt.Sprintf("no MPI library can be loaded (%v)", err))
 	}
 	// Under another launcher Open MPI ends the process in MPI_Init. MPICH is tried, since it may support PMIx.
-	if lib.family == openMPI && !slices.Contains(l.families, openMPI) {
-		return nil, l.refuse(fmt.Sprintf("the library is %s, which cannot run under it", lib))
+	if lib.family == launcher.OpenMPI && !slices.Contains(l.Families, launcher.OpenMPI) {
+		return nil, refuse(l, fmt.Sprintf("the library is %s, which cannot run under it", lib))
 	}
 
 	j := &Job{
@@ -69,20 +70,20 @@ func Join(l Launcher, timeout time.Duration) (*Job, error) {
 			"and a very large job may need a longer --timeout", lib, timeout, l.Name)
 	case code := <-started:
 		if code != success {
-			return nil, l.refuse(fmt.Sprintf("%s failed to start (error %d)", lib, code))
+			return nil, refuse(l, fmt.Sprintf("%s failed to start (error %d)", lib, code))
 		}
 	}
-	if !l.agreesWith(lib.family, j.rank, j.size) {
+	if !agreesWith(l, lib.family, j.rank, j.size) {
 		j.Finalize(timeout)
-		return nil, l.refuse(fmt.Sprintf("the library %s makes this one rank %d of %d, so it is the wrong one",
+		return nil, refuse(l, fmt.Sprintf("the library %s makes this one rank %d of %d, so it is the wrong one",
 			lib, j.rank, j.size))
 	}
 	return j, nil
 }
 
 // refuse returns the error for processes that cannot form a job.
-func (l Launcher) refuse(cause string) error {
-	return fmt.Errorf("%s, but %s: %s", l.started(), cause, l.advice())
+func refuse(l launcher.Launcher, cause string) error {
+	return fmt.Errorf("%s, but %s: %s", l.Started(), cause, advice(l))
 }
 
 // success is MPI_SUCCESS.
@@ -132,11 +133,17 @@ func (j *Job) Finalize(timeout time.Duration) {
 	j.end(timeout, func() {
 		// Over UCX's TCP, a rank of MPICH's that has closed its connections no longer answers those that are still closing
 		// theirs. The pause lets all ranks stop polling first, so that none gets through before the others have begun.
-		if j.family == mpich {
+		if j.family == launcher.MPICH {
 			time.Sleep(150 * time.Millisecond)
 		}
 		C.gb_mpi_finalize()
 	})
+}
+
+// AwaitAbort waits for another rank's Abort, which ends this process. So it has no exit code to return.
+func (j *Job) AwaitAbort(limit time.Duration) int {
+	time.Sleep(limit)
+	return 0
 }
 
 // Abort has the launcher end every rank, this one too.

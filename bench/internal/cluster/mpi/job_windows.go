@@ -2,15 +2,15 @@ package mpi
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"gpubw/bench/internal/cluster"
+	"gpubw/bench/internal/cluster/launcher"
 )
 
 // A Job is never started on Windows.
 type Job struct {
-	cluster.Transport
+	cluster.Job
 	Library string
 }
 
@@ -18,15 +18,7 @@ type Job struct {
 func Find() string { return "none: on Windows gpubw measures one node" }
 
 // Join always fails.
-func Join(l Launcher, _ time.Duration) (*Job, error) {
-	return nil, fmt.Errorf("%s, but on Windows gpubw measures one node: start it without a launcher", l.started())
-}
-
-// Finalize has nothing to end.
-func (*Job) Finalize(time.Duration) {}
-
-// Abort has nothing to end.
-func (*Job) Abort(int) {}
+func Join(launcher.Launcher, time.Duration) (*Job, error) { return nil, errors.ErrUnsupported }
 
 // OpenData has no job to open a communicator in.
 func (*Job) OpenData(Limits) error { return errors.ErrUnsupported }

@@ -9,14 +9,17 @@ import (
 	"errors"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unsafe"
+
+	"gpubw/bench/internal/cluster/launcher"
 )
 
 // A library is an MPI library that has been loaded.
 type library struct {
 	path, version string
-	family        family
+	family        launcher.Family
 }
 
 func (l library) String() string { return l.version + " (" + l.path + ")" }
@@ -42,9 +45,9 @@ func load(path string) (library, error) {
 	if failure != nil {
 		return library{}, errors.New(C.GoString(failure))
 	}
-	l := library{path: path, version: shortVersion(C.GoString(C.gb_mpi_version())), family: mpich}
+	l := library{path: path, version: shortVersion(C.GoString(C.gb_mpi_version())), family: launcher.MPICH}
 	if isOpenMPI != 0 {
-		l.family = openMPI
+		l.family = launcher.OpenMPI
 	}
 	return l, nil
 }
@@ -62,15 +65,15 @@ func shortVersion(text string) string {
 func Find() string {
 	program, _ := exec.LookPath("mpirun")
 	program, _ = filepath.EvalSymlinks(program)
-	l := Launcher{families: []family{openMPI, mpich}}
+	families := []launcher.Family{launcher.OpenMPI, launcher.MPICH}
 	// MPICH's mpirun is a link to mpiexec.hydra.
 	if strings.Contains(program, "hydra") {
-		l.families = []family{mpich, openMPI}
+		slices.Reverse(families)
 	}
 	if !filepath.IsAbs(program) {
 		program = ""
 	}
-	found, err := loadFirst(l.candidates(program))
+	found, err := loadFirst(candidates(families, program))
 	if err != nil {
 		return ""
 	}

@@ -10,7 +10,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"sync"
 
 	"gpubw/bench"
@@ -32,7 +31,7 @@ func Main(ctx context.Context, words []string, stdout, stderr io.Writer) int {
 	out := bufio.NewWriter(stdout)
 	s := session{args: a, printer: dialect.NewPrinter(a.style, out, stderr), out: out, launched: bench.Launched()}
 	switch {
-	case isOtherRank() && (err != nil || a.help || a.version || a.list):
+	case bench.Rank() != 0 && (err != nil || a.help || a.version || a.list):
 		// Rank 0 answers. A launcher would kill it, unheard, if another rank exited 1 first.
 	case err != nil:
 		s.finish(fmt.Errorf("%w (--help lists the options)", err))
@@ -53,15 +52,4 @@ func Main(ctx context.Context, words []string, stdout, stderr io.Writer) int {
 		return 1
 	}
 	return 0
-}
-
-// isOtherRank reports whether a launcher started this process as a rank other than 0. It needs no MPI library.
-func isOtherRank() bool {
-	for _, name := range [...]string{"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"} {
-		rank := os.Getenv(name)
-		if rank != "" {
-			return rank != "0" && bench.Launched()
-		}
-	}
-	return false
 }

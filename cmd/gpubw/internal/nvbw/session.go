@@ -42,7 +42,7 @@ var errNothingToRun = errors.New("no test to run")
 func (s *session) run(ctx context.Context) error {
 	names, unknown, err := s.selectTests(s.launched)
 	switch {
-	case err != nil && isOtherRank():
+	case err != nil && bench.Rank() != 0:
 		return bench.ErrOtherRank
 	case err != nil:
 		return err
