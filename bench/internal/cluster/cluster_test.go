@@ -100,6 +100,24 @@ func TestEveryRankLearnsWhoIsLost(t *testing.T) {
 	}
 }
 
+// A severed transport neither sends nor delivers.
+type severed struct{ Transport }
+
+func (severed) Send([]int, []byte)  {}
+func (severed) Listen(func([]byte)) {}
+
+func TestRankZeroKnowsItsOwnDeadLinkInItsRack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := New(severed{InProcess(3)[0]}, Settings{Timeout: timeout})
+		defer c.Close()
+		c.Split([]string{"a", "b", "c"})
+		err := Barrier(c.Subgroup([]string{"rack", "rack", "rack"}), "first")
+		if !strings.HasPrefix(fmt.Sprint(err), "rank 0 on a heard from no other node") {
+			t.Error(err)
+		}
+	})
+}
+
 func TestRanksOutOfStepDoNotHang(t *testing.T) {
 	for want, stray := range map[string]rankFunc{
 		"is out of step": func(_ *Comm, node *Group) error { return Barrier(node, "another") },

@@ -116,7 +116,7 @@ func (g *Group) checkSilence(awaited []int, name string, start time.Time) error 
 	if len(silent) == 0 {
 		return nil
 	}
-	if !settings.interrupted() && g.isCutOff(threshold) {
+	if !settings.interrupted() && g.comm.isCutOff(threshold) {
 		what := fmt.Sprintf("heard from no other node for %v in step %d (%s)", timeout, g.step, name)
 		return g.comm.declareLost(g.comm.Rank(), what)
 	}
@@ -149,15 +149,14 @@ func (g *Group) silentRanks(awaited []int, threshold time.Duration) []int {
 
 // isCutOff reports whether the job has several other nodes, and rank 0 has lately heard from none of them. It is then
 // its own link that is dead.
-func (g *Group) isCutOff(threshold time.Duration) bool {
-	c := g.comm
+func (c *Comm) isCutOff(threshold time.Duration) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if g != c.world || !g.IsRoot() || c.hosts == nil {
+	if c.Rank() != 0 || c.hosts == nil {
 		return false
 	}
 	others := map[string]bool{}
-	for _, rank := range g.counterparts() {
+	for _, rank := range c.world.counterparts() {
 		if c.hosts[rank] == c.hosts[0] {
 			continue
 		}
