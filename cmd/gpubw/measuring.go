@@ -63,7 +63,8 @@ func isBusyAndFaulty(r *report.Report) bool {
 // writeStopped writes the report of a run that stopped before it measured, so that no dashboard goes on saying that
 // all is well, and no merged report lacks the node. People have the error, so they get no text.
 func (f *measuringFlags) writeStopped(a *app, r *report.Report) error {
-	if f.stdoutFormat.Name == "text" {
+	// In a job that did not form, a mistake in the flags may have left the format unset.
+	if f.stdoutFormat.Name == "text" || f.stdoutFormat.Write == nil {
 		return f.writeFiles(r)
 	}
 	return f.write(a, r)
