@@ -82,7 +82,7 @@ func Finish(code int) int {
 	}
 	if !speaksForJob(comm) {
 		// That rank ends the job when it has written the report. The limit is for when it cannot.
-		code = cmp.Or(job.transport.AwaitAbort(max(job.timeout, leastStart)), code)
+		code = cmp.Or(job.transport.AwaitAbort(comm.Lost(), max(job.timeout, leastStart)), code)
 	}
 	code = max(code, 1)
 	job.transport.Abort(code)

@@ -2,8 +2,7 @@ package main
 
 import (
 	"bytes"
-	"os"
-	"path/filepath"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,25 +10,13 @@ import (
 	"testing"
 
 	"gpubw/bench/report"
-	"gpubw/internal/testenv"
 )
-
-func mpirun(t *testing.T, family, line string) *process {
-	t.Helper()
-	return start(t, append(testenv.Mpirun(t, family), strings.Fields(line)...)...)
-}
-
-func eachMPI(t *testing.T, test func(t *testing.T, family string)) {
-	for _, family := range []string{"openmpi", "mpich"} {
-		t.Run(family, func(t *testing.T) { test(t, family) })
-	}
-}
 
 func TestJobGivesOneReport(t *testing.T) {
 	libraries := map[string]string{"openmpi": "Open MPI", "mpich": "MPICH"}
-	eachMPI(t, func(t *testing.T, family string) {
+	eachTransport(t, func(t *testing.T, family string) {
 		for _, ranks := range []string{"2", "6", "8"} {
-			p := mpirun(t, family, "-n "+ranks+" gpubw --simulate gb200:2 -t 0,9,12,33,37,43,46,47 -j -o r.json")
+			p := launch(t, family, "-n "+ranks+" gpubw --simulate gb200:2 -t 0,9,12,33,37,43,46,47 -j -o r.json")
 			p.wantExit(0, "")
 			r := parseReport(t, p.stdout.Bytes())
 			var counts []int
@@ -53,9 +40,9 @@ func TestJobGivesOneReport(t *testing.T) {
 }
 
 func TestJobOfUnequalNodesOnOneCoreEach(t *testing.T) {
-	eachMPI(t, func(t *testing.T, family string) {
+	eachTransport(t, func(t *testing.T, family string) {
 		const rank = "taskset -c 0 gpubw check --simulate gb200:2 --fault hang:node=1,gpu=1 -j"
-		p := mpirun(t, family, "-n 1 "+rank+" : -n 1 env CUDA_VISIBLE_DEVICES=0,1,2 "+rank)
+		p := launch(t, family, "-n 1 "+rank+" : -n 1 env CUDA_VISIBLE_DEVICES=0,1,2 "+rank)
 		p.wantExit(1, "")
 		r := parseReport(t, p.stdout.Bytes())
 		if len(r.Nodes[1].GPUs) != 3 || !r.Complete {
@@ -69,7 +56,7 @@ func TestJobOfUnequalNodesOnOneCoreEach(t *testing.T) {
 
 func TestJobPrintsNoEscapes(t *testing.T) {
 	t.Setenv("TERM", "xterm")
-	p := mpirun(t, "openmpi", "-n 2 gpubw check --simulate gb200:2")
+	p := launch(t, "openmpi", "-n 2 gpubw check --simulate gb200:2")
 	p.wantExit(0, "")
 	if !strings.HasPrefix(p.stdout.String(), "PASS") {
 		t.Errorf("%q", &p.stdout)
@@ -77,7 +64,7 @@ func TestJobPrintsNoEscapes(t *testing.T) {
 }
 
 func TestJobIsRefusedOnce(t *testing.T) {
-	eachMPI(t, func(t *testing.T, family string) {
+	eachTransport(t, func(t *testing.T, family string) {
 		for message, line := range map[string]string{
 			"sim0 has 2 ranks and 1 selected GPU": "-n 2 gpubw --simulate h100",
 			"has the option size set to":          "-n 1 gpubw --simulate gb200 : -n 1 gpubw --simulate gb200 -b 1",
@@ -85,7 +72,7 @@ func TestJobIsRefusedOnce(t *testing.T) {
 			"cannot write":                        "-n 2 gpubw --simulate gb200 -o missing/r.json",
 			"cannot be divided evenly":            "-n 3 gpubw --simulate gb200:2",
 		} {
-			p := mpirun(t, family, line)
+			p := launch(t, family, line)
 			p.wantExit(2, message)
 			if strings.Count(p.stderr.String(), "gpubw: ") != 1 {
 				t.Errorf("not one message:\n%s", &p.stderr)
@@ -96,7 +83,7 @@ func TestJobIsRefusedOnce(t *testing.T) {
 
 func TestWrongOrMissingLibrary(t *testing.T) {
 	withLibrary := func(family, library string) *process {
-		return mpirun(t, family, "-n 2 env GPUBW_MPI_LIBRARY="+library+" gpubw --simulate gb200 -t 0")
+		return launch(t, family, "-n 2 env GPUBW_MPI_LIBRARY="+library+" gpubw --simulate gb200 -t 0")
 	}
 	p := withLibrary("openmpi", "libmpich.so.12")
 	p.wantExit(3, "(libmpich.so.12) makes this one rank 0 of 1, so it is the wrong one: set GPUBW_MPI_LIBRARY")
@@ -117,7 +104,7 @@ func TestJobUnderALauncherThatTellsOnlyTheRank(t *testing.T) {
 		// This leaves the variables that prterun sets.
 		{family: "openmpi", launch: "-n 4 env -u OMPI_COMM_WORLD_SIZE ", secondNodesRanks: []int{2, 3}},
 	} {
-		p := mpirun(t, c.family, c.launch+check)
+		p := launch(t, c.family, c.launch+check)
 		p.wantExit(0, "")
 		ranks := parseReport(t, p.stdout.Bytes()).Nodes[1].Ranks
 		if !slices.Equal(ranks, c.secondNodesRanks) {
@@ -128,23 +115,27 @@ func TestJobUnderALauncherThatTellsOnlyTheRank(t *testing.T) {
 	p.wantExit(3, "Cray's PALS started this process as rank 1, but no MPI library can be loaded")
 }
 
-// signalRank starts a long job of four ranks, and signals one of them once the first test is saved.
-func signalRank(t *testing.T, family string, rank int, signal syscall.Signal) *process {
-	const job = `echo $$ >pid.$OMPI_COMM_WORLD_RANK$PMI_RANK
+// startLongJob starts a job of four ranks on two nodes, and returns once its first test is saved.
+func startLongJob(t *testing.T, family string) *process {
+	const job = `echo $$ >pid.$OMPI_COMM_WORLD_RANK$PMI_RANK$RANK
 		exec gpubw --simulate gb200:2 -t 32,multinode* -b 4KiB..1GiB -i 200 --timeout 3s -o r.json`
-	p := start(t, append(testenv.Mpirun(t, family), "-n", "4", "sh", "-fc", job)...)
+	p := start(t, append(launcherOf(t, family), "-n", "4", "sh", "-fc", job)...)
 	p.waitForFile("r.json", "host_device_latency_sm")
-	pid, err := strconv.Atoi(strings.TrimSpace(string(p.file("pid." + strconv.Itoa(rank)))))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := syscall.Kill(pid, signal); err != nil {
-		t.Fatal("the rank is gone:", err)
-	}
 	return p
 }
 
-// wantFirstTestSaved returns the incomplete report of a job from signalRank.
+// signalRank signals a rank of a job from startLongJob.
+func (p *process) signalRank(rank int, signal syscall.Signal) {
+	pid, err := strconv.Atoi(strings.TrimSpace(string(p.file("pid." + strconv.Itoa(rank)))))
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	if err := syscall.Kill(pid, signal); err != nil {
+		p.t.Fatal("the rank is gone:", err)
+	}
+}
+
+// wantFirstTestSaved returns the incomplete report of a job from startLongJob.
 func wantFirstTestSaved(t *testing.T, p *process) *report.Report {
 	t.Helper()
 	r := parseReport(t, p.file("r.json"))
@@ -155,22 +146,25 @@ func wantFirstTestSaved(t *testing.T, p *process) *report.Report {
 }
 
 func TestJobWithAStoppedRank(t *testing.T) {
-	eachMPI(t, func(t *testing.T, family string) {
-		p := signalRank(t, family, 3, syscall.SIGSTOP)
+	eachTransport(t, func(t *testing.T, family string) {
+		p := startLongJob(t, family)
+		p.signalRank(3, syscall.SIGSTOP)
 		p.wantExit(1, "gpubw: rank 3 on sim1 was silent for 3s in step")
 		finding := wantFirstTestSaved(t, p).Findings[0]
 		if finding.Code != report.CodeRankLost || finding.Where[0] != "sim1" {
 			t.Errorf("%+v", finding)
 		}
-		p = signalRank(t, family, 0, syscall.SIGSTOP)
+		p = startLongJob(t, family)
+		p.signalRank(0, syscall.SIGSTOP)
 		p.wantExit(1, "gpubw: rank 0 on sim0 was silent for 3s in step")
 		wantFirstTestSaved(t, p)
 	})
 }
 
 func TestJobWithAKilledRank(t *testing.T) {
-	eachMPI(t, func(t *testing.T, family string) {
-		p := signalRank(t, family, 2, syscall.SIGKILL)
+	eachTransport(t, func(t *testing.T, family string) {
+		p := startLongJob(t, family)
+		p.signalRank(2, syscall.SIGKILL)
 		if err := p.Wait(); err == nil {
 			t.Error("the job succeeds")
 		}
@@ -178,9 +172,23 @@ func TestJobWithAKilledRank(t *testing.T) {
 	})
 }
 
+// MPI's launchers end such a job before it can say anything.
+func TestJobOverTCPNamesAKilledRank(t *testing.T) {
+	for rank, node := range []report.Place{"sim0", "sim0", "sim1", "sim1"} {
+		p := startLongJob(t, overTCP)
+		p.signalRank(rank, syscall.SIGKILL)
+		p.wantExit(1, fmt.Sprintf("gpubw: rank %d on %s died", rank, node))
+		r := wantFirstTestSaved(t, p)
+		if rank > 0 {
+			wantOnlyFailure(t, r, report.CodeRankLost, node)
+		}
+	}
+}
+
 func TestJobWithAnInterruptedRank(t *testing.T) {
-	eachMPI(t, func(t *testing.T, family string) {
-		p := signalRank(t, family, 3, syscall.SIGINT)
+	eachTransport(t, func(t *testing.T, family string) {
+		p := startLongJob(t, family)
+		p.signalRank(3, syscall.SIGINT)
 		p.wantExit(130, "gpubw: interrupted")
 		wantFirstTestSaved(t, p)
 	})
@@ -207,25 +215,17 @@ func TestJobThatDoesNotStartEndsTheEarlierPass(t *testing.T) {
 	for _, c := range []struct{ family, launch, message string }{
 		{family: "openmpi", launch: "-n 2", message: "sim0 has 2 ranks and 1 selected GPU"},
 		{family: "mpich", launch: "-n 2", message: "sim0 has 2 ranks and 1 selected GPU"},
+		{family: overTCP, launch: "-n 2", message: "sim0 has 2 ranks and 1 selected GPU"},
 		{family: "openmpi", launch: "-n 2 env GPUBW_MPI_LIBRARY=/no/libmpi.so", message: "no MPI library can be loaded"},
 		{family: "mpich", launch: "-n 2 env GPUBW_MPI_LIBRARY=/no/libmpi.so", message: "no MPI library can be loaded"},
 		// With this setting, Open MPI ends the process in MPI_Init.
 		{family: "openmpi", launch: "-n 2 env OMPI_MCA_pml=none", message: "ranks have not met"},
 	} {
-		file := filepath.Join(t.TempDir(), "r.json")
-		check := "check --simulate h100 -o " + file
-		outputOf(t, check)
-		p := mpirun(t, c.family, c.launch+" gpubw "+check)
+		file := earlierPass(t)
+		p := launch(t, c.family, c.launch+" gpubw check --simulate h100 -o "+file)
 		if err := p.Wait(); err == nil {
 			t.Errorf("%v: the job succeeds", c)
 		}
-		saved, _ := os.ReadFile(file)
-		r := parseReport(t, saved)
-		tellsWhy := slices.ContainsFunc(r.Findings, func(f report.Finding) bool {
-			return f.Code == report.CodeNotStarted && strings.Contains(f.Message, c.message)
-		})
-		if r.Verdict != report.VerdictUnknown || !tellsWhy {
-			t.Errorf("%v: the verdict is %s, with %+v", c, r.Verdict, r.Findings)
-		}
+		wantNotStarted(t, file, c.message)
 	}
 }

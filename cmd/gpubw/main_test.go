@@ -16,10 +16,10 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the expected output in testdata/script")
 
-// TestMain puts the program on the PATH, under both its names.
-func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"gpubw": main, "nvbandwidth": main})
-}
+// programs holds what the tests find on the PATH: the program, under both its names, and any helpers.
+var programs = map[string]func(){"gpubw": main, "nvbandwidth": main}
+
+func TestMain(m *testing.M) { testscript.Main(m, programs) }
 
 func runScripts(t *testing.T, dir string, env ...string) {
 	testscript.Run(t, testscript.Params{

@@ -25,7 +25,7 @@ func absolute(t *testing.T, path string) string {
 // netlab starts a shell script on each rank. The layout is what scripts/netlab takes between the launcher and the job.
 func netlab(t *testing.T, family, layout, script string) *process {
 	t.Helper()
-	testenv.Mpirun(t, family)
+	launcherOf(t, family)
 	testenv.Namespaces(t)
 	args := append([]string{absolute(t, "../../scripts/netlab"), family}, strings.Fields(layout)...)
 	return start(t, append(args, "--", "sh", "-fc", script)...)
@@ -122,6 +122,31 @@ func TestNetworkWithADeadLink(t *testing.T) {
 	}
 }
 
+func TestNetworkWithADeadLinkOverTCP(t *testing.T) {
+	const job = "exec gpubw --simulate gb200:3 -t 32,multinode* -b 4KiB..1GiB -i 200 --timeout 4s -o r.json"
+	const cut = "until grep -qs latency r.json; do sleep 0.1; done; tc qdisc replace dev data0 root pfifo limit 0"
+	for node, want := range map[string]report.Place{"n0": "sim0", "n2": "sim2"} {
+		p := netlab(t, overTCP, "none,none,none", "if [ $(hostname) = "+node+" ]; then ("+cut+") & fi; "+job)
+		p.wantExit(1, "")
+		wantOnlyFailure(t, parseReport(t, p.file("r.json")), report.CodeRankLost, want)
+	}
+}
+
+func TestNetworkOfNodesWithoutMPIMeasuresTheirMemory(t *testing.T) {
+	p := netlab(t, overTCP, "none,none,none 2", "gpubw -t host_memcpy,network_host_memcpy_mpi -b 8MiB -i 1 -j")
+	p.wantExit(0, "")
+	r := parseReport(t, p.stdout.Bytes())
+	for _, node := range r.Nodes {
+		isMeasured := func(c report.Cell) bool { return c.Src.Node() == node.Name && c.Verified && c.Value > 0 }
+		if len(node.Ranks) != 2 || !slices.ContainsFunc(r.Tests[0].Cells, isMeasured) {
+			t.Errorf("%s has the ranks %v, and the cells are %+v", node.Name, node.Ranks, r.Tests[0].Cells)
+		}
+	}
+	if len(r.Nodes) != 3 || r.Tests[1].Status != report.Skipped {
+		t.Errorf("%d nodes, and the test of MPI is %s", len(r.Nodes), r.Tests[1].Status)
+	}
+}
+
 func TestNetworkWithAKilledRank(t *testing.T) {
 	eachMPI(t, func(t *testing.T, family string) {
 		p := strike(t, family, "n2", "kill -9 $$")
@@ -149,11 +174,11 @@ func buildEmulatedNCCL(t *testing.T) string {
 }
 
 // overNCCL runs a job of two nodes with two emulated GPUs each, and wants an exit code.
-func overNCCL(t *testing.T, library, fault, flags string, exit int) *report.Report {
+func overNCCL(t *testing.T, family, library, fault, flags string, exit int) *report.Report {
 	t.Helper()
 	environment := "LD_LIBRARY_PATH='" + testenv.Emulator(t) + "' GPUBW_NCCL_LIBRARY='" + library + "' " +
 		"EMULATED_GPUS=2 NCCL_SOCKET_IFNAME=data0 EMULATED_NCCL_FAULT=" + fault
-	p := netlab(t, "openmpi", "400mbit,400mbit", environment+" gpubw -j -i 1 -b 1000001B "+flags)
+	p := netlab(t, family, "400mbit,400mbit", environment+" gpubw -j -i 1 -b 1000001B "+flags)
 	p.wantExit(exit, "")
 	return parseReport(t, p.stdout.Bytes())
 }
@@ -168,7 +193,13 @@ func wantEveryCell(t *testing.T, test report.Test, status report.Status, cause s
 
 func TestNetworkOverEmulatedNCCL(t *testing.T) {
 	library := buildEmulatedNCCL(t)
-	r := overNCCL(t, library, "", "-t network_device_*", 0)
+	for _, family := range []string{"openmpi", overTCP} {
+		t.Run(family, func(t *testing.T) { testEmulatedNCCL(t, family, library) })
+	}
+}
+
+func testEmulatedNCCL(t *testing.T, family, library string) {
+	r := overNCCL(t, family, library, "", "-t network_device_*", 0)
 	for _, test := range r.Tests {
 		for _, c := range wantCells(t, test, 4) {
 			if c.Src.Index() != c.Dst.Index() || !slices.Equal(c.Via, []string{"data0", "data0"}) {
@@ -181,17 +212,18 @@ func TestNetworkOverEmulatedNCCL(t *testing.T) {
 	}
 
 	const oneCell = "-t network_device_memcpy_nccl --devices 0 --pairs 1"
-	wantEveryCell(t, overNCCL(t, library, "corrupt", oneCell, 1).Tests[0], report.Failed, report.CodeCorrupt)
-	hung := overNCCL(t, library, "hang", oneCell+" --timeout 4s", 1)
+	corrupt := overNCCL(t, family, library, "corrupt", oneCell, 1)
+	wantEveryCell(t, corrupt.Tests[0], report.Failed, report.CodeCorrupt)
+	hung := overNCCL(t, family, library, "hang", oneCell+" --timeout 4s", 1)
 	wantEveryCell(t, hung.Tests[0], report.Failed, report.CodeTimeout)
-	unstarted := overNCCL(t, library, "init", oneCell+" -t network_host_latency_mpi", 0)
+	unstarted := overNCCL(t, family, library, "init", oneCell+" -t host_latency", 0)
 	wantEveryCell(t, unstarted.Tests[0], report.Skipped, report.CodeNoNCCL)
 }
 
 // The real library cannot start on the emulated driver, so it stands for one that is broken.
 func TestNetworkWithoutAWorkingNCCL(t *testing.T) {
 	for _, library := range []string{"/no/libnccl.so.2", testenv.NCCL(t, "lib/libnccl.so.2")} {
-		r := overNCCL(t, library, "", "-t network_device_memcpy_nccl,network_host_memcpy_mpi", 0)
+		r := overNCCL(t, "openmpi", library, "", "-t network_device_memcpy_nccl,network_host_memcpy_mpi", 0)
 		wantEveryCell(t, r.Tests[0], report.Skipped, report.CodeNoNCCL)
 		wantCells(t, r.Tests[1], 2)
 	}

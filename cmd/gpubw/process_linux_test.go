@@ -19,11 +19,11 @@ const hangDeadline = 3 * time.Minute
 // A process is the program, or a launcher of it, running in a folder of its own.
 type process struct {
 	*exec.Cmd
-	t              *testing.T
+	t              testing.TB
 	stdout, stderr bytes.Buffer
 }
 
-func start(t *testing.T, args ...string) *process {
+func start(t testing.TB, args ...string) *process {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), hangDeadline)
 	t.Cleanup(cancel)

@@ -35,8 +35,8 @@ type Job interface {
 	Finalize(timeout time.Duration)
 	// Abort ends a job that has lost a rank, with an exit code for the others. It may end this process.
 	Abort(code int)
-	// AwaitAbort waits for another rank's Abort, up to a limit. It returns that rank's exit code, or zero.
-	AwaitAbort(limit time.Duration) int
+	// AwaitAbort waits up to a limit for the Abort of the rank that reports a loss. It returns its exit code, or zero.
+	AwaitAbort(lost *LostError, limit time.Duration) int
 }
 
 // A Piggyback is state that travels with every collective, from each member of the group to all the others. This is how

@@ -80,7 +80,7 @@ func (p *pipes) Send(_ []int, frame []byte) {
 }
 
 func (p *pipes) Listen(deliver func([]byte)) {
-	var queue cluster.Queue
+	var queue cluster.Queue[[]byte]
 	queue.Listen(deliver)
 	go func() {
 		for in := gob.NewDecoder(p.in); ; {

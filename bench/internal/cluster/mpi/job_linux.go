@@ -141,7 +141,7 @@ func (j *Job) Finalize(timeout time.Duration) {
 }
 
 // AwaitAbort waits for another rank's Abort, which ends this process. So it has no exit code to return.
-func (j *Job) AwaitAbort(limit time.Duration) int {
+func (j *Job) AwaitAbort(_ *cluster.LostError, limit time.Duration) int {
 	time.Sleep(limit)
 	return 0
 }

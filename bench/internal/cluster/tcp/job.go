@@ -88,19 +88,20 @@ func (j *Job) leave(f farewell, timeout time.Duration) {
 	}
 }
 
-// rankOneLead is how long rank 1 gets to say that rank 0 has died. A launcher may kill all ranks when one exits.
-const rankOneLead = time.Second
+// rankOneLead is how long rank 1 gets to say that rank 0 is lost. A launcher may kill all ranks when one exits.
+const rankOneLead = 2 * time.Second
 
-// AwaitAbort implements cluster.Job. Only rank 0 has a link to every rank, so it is rank 0's end that counts.
-func (j *Job) AwaitAbort(limit time.Duration) int {
+// AwaitAbort implements cluster.Job.
+func (j *Job) AwaitAbort(lost *cluster.LostError, limit time.Duration) int {
+	if lost.Rank == 0 {
+		time.Sleep(rankOneLead) // most ranks have no link on which to hear from it
+		return 0
+	}
 	first := j.linkTo(0)
 	select {
 	case <-first.ended:
+		return first.farewell.ExitCode
 	case <-time.After(limit):
 		return 0
 	}
-	if first.farewell.ExitCode == 0 {
-		time.Sleep(rankOneLead)
-	}
-	return first.farewell.ExitCode
 }

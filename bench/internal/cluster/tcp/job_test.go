@@ -129,7 +129,7 @@ func TestEveryRankLearnsWhoHasDied(t *testing.T) {
 			}
 			err = errors.Join(cluster.Barrier(node, "third"), cluster.Barrier(comm.World(), "fourth"))
 			defer j.Abort(exitCode)
-			if j.Rank() != 0 && dead != 0 && j.AwaitAbort(patient) != exitCode {
+			if j.Rank() != 0 && dead != 0 && j.AwaitAbort(comm.Lost(), patient) != exitCode {
 				return errors.New("it has not got rank 0's exit code")
 			}
 			return err
