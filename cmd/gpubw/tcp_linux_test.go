@@ -140,7 +140,8 @@ func TestBadVariablesExitTwoAndLeaveTheFiles(t *testing.T) {
 
 func TestTheSecretIsNeitherPrintedNorSaved(t *testing.T) {
 	const secret = "a-secret-to-search-for"
-	p := launch(t, overTCP, "-n 2 env GPUBW_JOB_SECRET="+secret+" gpubw check --simulate gb200:2 -o r.json -o r.html --trace t")
+	const check = " gpubw check --simulate gb200:2 -o r.json -o r.html --trace t"
+	p := launch(t, overTCP, "-n 2 env GPUBW_JOB_SECRET="+secret+check)
 	p.wantExit(0, "")
 	for i, output := range [][]byte{p.stdout.Bytes(), p.file("r.json"), p.file("r.html"), p.file("t")} {
 		if len(output) == 0 || bytes.Contains(output, []byte(secret)) {

@@ -1,8 +1,8 @@
 // Package launcher recognises what started this process, from the variables that it set.
 //
-// An MPI launcher, such as mpirun or srun --mpi=pmix, lets its processes find each other through an MPI library. Others,
-// such as torchrun and plain srun, tell only a rank, a size and rank 0's host. Their processes meet over TCP, and only
-// if they are given a secret: Kubeflow sets the same variables for a whole pod, where people also check a single node.
+// An MPI launcher, such as mpirun or srun --mpi=pmix, lets its processes meet through an MPI library. Others, such as
+// torchrun and plain srun, tell only a rank, a size and rank 0's host. Their processes meet over TCP, and only if they
+// are given a secret: Kubeflow sets the same variables for a whole pod, where people also check a single node.
 package launcher
 
 import "strconv"

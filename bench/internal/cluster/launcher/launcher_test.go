@@ -33,8 +33,9 @@ func mpirun(size, rank int) Launcher {
 	return Launcher{Name: "Open MPI's mpirun", Size: size, Rank: rank, Families: []Family{OpenMPI}}
 }
 
-func srun(rank int, families ...Family) Launcher {
-	return Launcher{Name: "Slurm's srun", Size: 8, Rank: rank, Families: families, IsSlurm: true}
+// srun is the launcher of inStep.
+func srun(families ...Family) Launcher {
+	return Launcher{Name: "Slurm's srun", Size: 8, Rank: 3, Families: families, IsSlurm: true}
 }
 
 const (
@@ -54,10 +55,10 @@ func TestMPILaunchers(t *testing.T) {
 		"SLURM_JOB_ID=7 SLURM_NTASKS=8 SLURM_PROCID=0":             {},
 		"OMPI_COMM_WORLD_SIZE=x PMI_SIZE=-1 SLURM_STEP_NUM_TASKS=": {},
 
-		inStep:                           srun(3),
-		inStep + "PMI_SIZE=8 PMI_RANK=3": srun(3, MPICH, OpenMPI),
-		inStep + "PMIX_RANK=3":           srun(3, OpenMPI, MPICH),
-		inStep + "PALS_RANKID=3":         srun(3, MPICH),
+		inStep:                           srun(),
+		inStep + "PMI_SIZE=8 PMI_RANK=3": srun(MPICH, OpenMPI),
+		inStep + "PMIX_RANK=3":           srun(OpenMPI, MPICH),
+		inStep + "PALS_RANKID=3":         srun(MPICH),
 
 		inStep + "OMPI_COMM_WORLD_SIZE=6 OMPI_COMM_WORLD_RANK=5": mpirun(6, 5),
 		inStep + "PMI_SIZE=6 PMI_RANK=5 MPI_LOCALNRANKS=4": {
@@ -107,24 +108,27 @@ func TestMeetings(t *testing.T) {
 		return Launcher{Name: "the launcher", Size: 4, Rank: 1, Meeting: meeting}
 	}
 	atHead := at("head", 29743, "29500")
-	step := srun(3)
-	step.Meeting = &Meeting{
-		Host: "gpu09", Port: 29743, Secret: secret, Job: "7.0", Nodes: []string{"gpu09", "gpu10", "a"}, Node: "gpu10",
+	stepAt := func(host string) Launcher {
+		l := srun()
+		nodes := []string{"gpu09", "gpu10", "a"}
+		l.Meeting = &Meeting{Host: host, Port: 29743, Secret: secret, Job: "7.0", Nodes: nodes, Node: "gpu10"}
+		return l
 	}
 	wantLaunchers(t, map[string]Launcher{
 		withSecret + inPod:                           atHead,
 		withSecret + inPod + "GPUBW_JOB_PORT=4000":   at("head", 4000, "29500"),
 		withSecret + inPod + "MASTER_PORT=29743":     at("head", 29744, "29743"),
 		withSecret + inPod + "MASTER_ADDR=[fd00::1]": at("fd00::1", 29743, "29500"),
-		withSecret + inStep:                          step,
+		withSecret + inStep:                          stepAt("gpu09"),
 		// A batch script's own variables reach every task alike.
-		withSecret + inStep + inPod: step,
+		withSecret + inStep + inPod:                                  stepAt("gpu09"),
+		withSecret + inStep + inPod + "SLURM_DISTRIBUTION=arbitrary": stepAt("head"),
 		// srun has started torchrun.
 		withSecret + inStep + underTorchrun:                    atHead,
 		withSecret + inStep + underTorchrun + "PMIX_RANK=3":    atHead,
 		withSecret + inStep + inPod + "SLURM_STEP_NUM_TASKS=1": atHead,
 		// MPI stays the default.
-		withSecret + inStep + "PMIX_RANK=3":           srun(3, OpenMPI, MPICH),
+		withSecret + inStep + "PMIX_RANK=3":           srun(OpenMPI, MPICH),
 		withSecret + inPod + "OMPI_COMM_WORLD_SIZE=2": mpirun(2, 0),
 	})
 }
@@ -145,6 +149,7 @@ func TestBadVariablesAreNamed(t *testing.T) {
 		inPod + "GPUBW_JOB_PORT=0":                 `GPUBW_JOB_PORT is "0"`,
 		inPod + "GPUBW_JOB_PORT=65536":             `GPUBW_JOB_PORT is "65536"`,
 		inStep + "GPUBW_JOB_PORT=tcp://10.0.0.1:1": `GPUBW_JOB_PORT is "tcp://10.0.0.1:1"`,
+		inStep + "SLURM_DISTRIBUTION=arbitrary":    `Slurm does not say where rank 0 is, and MASTER_ADDR is ""`,
 		inStep + "SLURM_PROCID=8":                  `SLURM_PROCID is "8"`,
 		inStep + "SLURM_STEP_NODELIST=gpu[1":       "SLURM_STEP_NODELIST is no list of nodes",
 	} {

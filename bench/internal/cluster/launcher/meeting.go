@@ -56,8 +56,6 @@ func detectWithSecret(env environment, outer Launcher) (Launcher, error) {
 	return outer, nil
 }
 
-var hostnamePattern = regexp.MustCompile(`^[\w.-]+$`)
-
 // meetAtMaster reads the variables of torchrun, which Kubeflow and others set too.
 func meetAtMaster(env environment) (Launcher, error) {
 	size, err := env.number("WORLD_SIZE", 1, mostRanks)
@@ -72,11 +70,9 @@ func meetAtMaster(env environment) (Launcher, error) {
 	if size == 1 {
 		return l, nil
 	}
-	host := strings.Trim(env.get("MASTER_ADDR"), "[]")
-	_, notAnAddress := netip.ParseAddr(host)
-	if notAnAddress != nil && !hostnamePattern.MatchString(host) {
-		return Launcher{}, fmt.Errorf("MASTER_ADDR is %q: with %s set, it must be the name or address of rank 0's host",
-			env.get("MASTER_ADDR"), secretVariable)
+	host, err := env.master()
+	if err != nil {
+		return Launcher{}, err
 	}
 	l.Meeting, err = env.meeting(host, env.get("MASTER_PORT"))
 	return l, err
@@ -92,7 +88,14 @@ func meetInStep(env environment, l Launcher) (Launcher, error) {
 	if err != nil {
 		return Launcher{}, fmt.Errorf("SLURM_STEP_NODELIST is no list of nodes: %w", err)
 	}
-	l.Meeting, err = env.meeting(nodes[0], env.get("SLURM_JOB_ID")+"."+env.get("SLURM_STEP_ID"))
+	host := nodes[0]
+	if env.get("SLURM_DISTRIBUTION") == "arbitrary" {
+		host, err = env.master()
+	}
+	if err != nil {
+		return Launcher{}, fmt.Errorf("with --distribution=arbitrary, Slurm does not say where rank 0 is, and %w", err)
+	}
+	l.Meeting, err = env.meeting(host, env.get("SLURM_JOB_ID")+"."+env.get("SLURM_STEP_ID"))
 	if err != nil {
 		return Launcher{}, err
 	}
@@ -111,6 +114,19 @@ func (e environment) meeting(host, job string) (*Meeting, error) {
 		m.Port++ // torchrun's store may hold its port
 	}
 	return m, err
+}
+
+var hostnamePattern = regexp.MustCompile(`^[\w.-]+$`)
+
+// master returns the host in MASTER_ADDR.
+func (e environment) master() (string, error) {
+	host := strings.Trim(e.get("MASTER_ADDR"), "[]")
+	_, notAnAddress := netip.ParseAddr(host)
+	if notAnAddress != nil && !hostnamePattern.MatchString(host) {
+		return "", fmt.Errorf("MASTER_ADDR is %q: with %s set, it must be the name or address of rank 0's host",
+			e.get("MASTER_ADDR"), secretVariable)
+	}
+	return host, nil
 }
 
 // number returns the value of a variable that a meeting needs.

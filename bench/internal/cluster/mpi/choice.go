@@ -43,7 +43,7 @@ const overrideVariable = "GPUBW_MPI_LIBRARY"
 func advice(l launcher.Launcher) string {
 	switch {
 	case len(l.Families) == 0:
-		return "start it as " + launcher.NewSecret + " srun ... gpubw ..., which needs no MPI, " +
+		return "start it as " + launcher.NewSecret + " srun --mpi=none ... gpubw ..., which needs no MPI, " +
 			"or with srun --mpi=pmix (for Open MPI) or srun --mpi=pmi2 (for MPICH)"
 	case l.IsSlurm:
 		return "set " + overrideVariable + " to the MPI library that was built for this Slurm, " +

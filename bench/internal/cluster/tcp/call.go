@@ -18,8 +18,8 @@ var ErrNoAnswer = errors.New("no answer")
 // decided by then.
 const welcomeSlack = 2 * time.Second
 
-// call connects to a rank that listens, and returns its welcome. It tries until patience is up, whatever goes wrong: that
-// rank may not have started, its name may not resolve yet, and an earlier job may still hold the port.
+// call connects to a rank that listens, and returns its welcome. It tries until patience is up, whatever goes wrong:
+// that rank may not have started, its name may not resolve yet, and an earlier job may still hold the port.
 func (j *Job) call(ctx context.Context, address string, patience time.Duration) (*tls.Conn, welcome, error) {
 	start := time.Now()
 	trying, cancel := context.WithTimeout(ctx, patience)

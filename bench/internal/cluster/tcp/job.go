@@ -67,8 +67,8 @@ const abortTimeout = 500 * time.Millisecond
 // Abort implements cluster.Job. The other ranks end themselves.
 func (j *Job) Abort(code int) { j.leave(farewell{ExitCode: code}, abortTimeout) }
 
-// leave says farewell on every link, and waits for the other ends to hang up. Closing first could discard what they have
-// not read yet.
+// leave says farewell on every link, and waits for the other ends to hang up. Closing first could discard what they
+// have not read yet.
 func (j *Job) leave(f farewell, timeout time.Duration) {
 	defer j.stop()
 	j.mu.Lock()

@@ -17,7 +17,7 @@ import (
 	"gpubw/internal/hostlist"
 )
 
-// Join meets the other ranks of a launcher that has a Meeting. They may start in any order, within the timeout of rank 0.
+// Join meets the other ranks of a launcher that has a Meeting. They may start in any order, within rank 0's timeout.
 // ctx ends only the wait, and not the job.
 func Join(ctx context.Context, l launcher.Launcher, version string, timeout time.Duration) (*Job, error) {
 	config, err := newTLSConfig(l.Meeting.Secret, l.Meeting.Job)
@@ -44,8 +44,10 @@ func Join(ctx context.Context, l launcher.Launcher, version string, timeout time
 	return j, nil
 }
 
+func addressOf(m *launcher.Meeting) string { return net.JoinHostPort(m.Host, strconv.Itoa(m.Port)) }
+
 func (j *Job) callRankZero(ctx context.Context, m *launcher.Meeting) error {
-	address := net.JoinHostPort(m.Host, strconv.Itoa(m.Port))
+	address := addressOf(m)
 	conn, w, err := j.call(ctx, address, j.timeout)
 	if err != nil {
 		return fmt.Errorf("rank %d on %s could not join rank 0 at %s within %v: %w",
@@ -109,8 +111,8 @@ func (j *Job) awaitRanks(ctx context.Context, m *launcher.Meeting) ([]arrival, e
 			when = "before it was interrupted"
 		}
 		advice := cmp.Or(l.clue.Load(), new("see that every rank starts and can reach that port, or raise --timeout"))
-		absence := fmt.Errorf("%s did not join rank 0 at %s port %d %s: %s",
-			j.absent(arrivals, m.Nodes), m.Host, m.Port, when, *advice)
+		absence := fmt.Errorf("%s did not join rank 0 at %s %s%s: %s",
+			j.absentRanks(arrivals), addressOf(m), when, j.absentNodes(arrivals, m.Nodes), *advice)
 		return arrivals, cmp.Or(j.conflict(arrivals), absence)
 	}
 	return arrivals, j.conflict(arrivals)
@@ -146,27 +148,33 @@ func (j *Job) conflict(arrivals []arrival) error {
 	return nil
 }
 
-// absent names the ranks that have not come, and those of the job's nodes from which none has.
-func (j *Job) absent(arrivals []arrival, nodes []string) string {
-	rankCame := map[int]bool{0: true}
-	nodeCame := map[string]bool{j.self.Node: true}
+// absentRanks names the ranks that have not come.
+func (j *Job) absentRanks(arrivals []arrival) string {
+	came := map[int]bool{0: true}
 	for _, a := range arrivals {
-		rankCame[a.Rank] = true
-		nodeCame[a.Node] = true
+		came[a.Rank] = true
 	}
 	var ranks []string
 	for rank := range j.self.Size {
-		if !rankCame[rank] {
+		if !came[rank] {
 			ranks = append(ranks, strconv.Itoa(rank))
 		}
 	}
-	names := "ranks " + hostlist.Ranges(ranks)
 	if len(ranks) == 1 {
-		names = "rank " + ranks[0]
+		return "rank " + ranks[0]
 	}
-	nodes = slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return nodeCame[node] })
-	if len(nodes) > 0 {
-		names += " (no rank came from " + strings.Join(hostlist.Condense(nodes), ",") + ")"
+	return "ranks " + hostlist.Ranges(ranks)
+}
+
+// absentNodes returns a clause about those of the job's nodes from which no rank has come, or "".
+func (j *Job) absentNodes(arrivals []arrival, nodes []string) string {
+	came := map[string]bool{j.self.Node: true}
+	for _, a := range arrivals {
+		came[a.Node] = true
 	}
-	return names
+	absent := slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return came[node] })
+	if len(absent) == 0 {
+		return ""
+	}
+	return ", and no rank came from " + strings.Join(hostlist.Condense(absent), ",")
 }

@@ -38,7 +38,7 @@ func TestRanksStartInAnyOrder(t *testing.T) {
 func TestEveryRankHearsWhyThereIsNoJob(t *testing.T) {
 	for want, alter := range map[string]func([]rank) []rank{
 		"rank 2 did not join rank 0 at 127.0.0.1": func(r []rank) []rank { return slices.Delete(r, 2, 3) },
-		"ranks 2-3 (no rank came from n[2-3]) did not join": func(r []rank) []rank {
+		"within 2s, and no rank came from n[2-3]": func(r []rank) []rank {
 			r[0].Meeting.Nodes = []string{"n0", "n1", "n2", "n3"}
 			return r[:2]
 		},

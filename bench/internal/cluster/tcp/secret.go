@@ -22,8 +22,8 @@ var (
 	errOtherProgram = errors.New("another program has that port")
 )
 
-// newTLSConfig returns the configuration for both ends of a connection. Every rank derives the same key from the secret,
-// and accepts only a peer that has that key too. TLS has each end prove it.
+// newTLSConfig returns the configuration for both ends of a connection. Every rank derives the same key from the
+// secret, and accepts only a peer that has that key too. TLS has each end prove it.
 func newTLSConfig(secret, job string) (*tls.Config, error) {
 	seed, err := pbkdf2.Key(sha256.New, secret, []byte("the key of gpubw's job "+job), keyRounds, ed25519.SeedSize)
 	if err != nil {
@@ -57,8 +57,8 @@ func newTLSConfig(secret, job string) (*tls.Config, error) {
 	}, nil
 }
 
-// callerHasWrongSecret reports whether a handshake failed because a gpubw that called has another key. The caller checks
-// first, so all that the listener gets is its alert.
+// callerHasWrongSecret reports whether a handshake failed because a gpubw that called has another key. The caller
+// checks first, so all that the listener gets is its alert.
 func callerHasWrongSecret(conn *tls.Conn, err error) bool {
 	failure, isOp := errors.AsType[*net.OpError](err)
 	return isOp && failure.Op == "remote error" && conn.ConnectionState().NegotiatedProtocol == protocol
