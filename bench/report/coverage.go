@@ -21,6 +21,8 @@ const (
 	AspectLinkState Aspect = "link-state"     // whether each link is as wide and as fast as it should be
 	AspectCounters  Aspect = "error-counters" // whether errors were counted under the load
 	AspectRun       Aspect = "run"            // whatever a run that was cut short had still to do
+
+	AspectOtherNodes Aspect = "other-nodes" // the rest of a job whose processes each ran alone
 )
 
 // Coverage accounts for all the paths of one kind that the selected GPUs should have. Each is counted once.

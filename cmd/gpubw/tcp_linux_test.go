@@ -40,7 +40,7 @@ func wantNotStarted(t *testing.T, file, message string) {
 }
 
 func TestTCPJobSkipsOnlyTheTestsOfMPI(t *testing.T) {
-	for _, command := range []string{"check", "soak --duration 10s", "-t network_* -i 1"} {
+	for _, command := range []string{"check --strict", "soak --strict --duration 10s", "-t network_* -i 1"} {
 		p := launch(t, overTCP, "-n 6 gpubw "+command+" --simulate hgx-h100:3 -j")
 		p.wantExit(0, "")
 		r := parseReport(t, p.stdout.Bytes())
@@ -188,6 +188,29 @@ func TestWithoutTheSecretAProcessRunsAlone(t *testing.T) {
 	r := parseReport(t, p.file("r.json"))
 	if r.Options.AloneAmong != 4 || len(r.Nodes) != 1 || r.Verdict != report.VerdictOK {
 		t.Errorf("%d nodes, the verdict %s, and the options %+v", len(r.Nodes), r.Verdict, r.Options)
+	}
+	if len(r.Unchecked) != 1 || r.Unchecked[0].What != report.AspectOtherNodes {
+		t.Errorf("unchecked: %+v", r.Unchecked)
+	}
+	for _, text := range []string{p.stdout.String(), outputOf(t, "report "+filepath.Join(p.Dir, "r.json"))} {
+		if !strings.Contains(text, "Unchecked: other nodes") || !strings.Contains(text, "GPUBW_JOB_SECRET") {
+			t.Errorf("the other nodes or the variable are missing in\n%s", text)
+		}
+	}
+}
+
+func TestTheMergedReportsOfAllLoneProcessesLackNoNode(t *testing.T) {
+	p := startRank(t, nil, "RANK=0 WORLD_SIZE=2 gpubw check --simulate h100 -j")
+	p.wantExit(0, "")
+	first := p.stdout.String()
+	second := strings.NewReplacer("sim0", "sim1", "GPU-", "GPU-1").Replace(first)
+	file := filepath.Join(p.Dir, "both.json")
+	if err := os.WriteFile(file, []byte(first+second), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r := parseReport(t, []byte(outputOf(t, "report -j "+file)))
+	if len(r.Nodes) != 2 || len(r.Unchecked) > 0 {
+		t.Errorf("%d nodes, and unchecked: %+v", len(r.Nodes), r.Unchecked)
 	}
 }
 

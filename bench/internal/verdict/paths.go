@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"fmt"
 	"cmp"
 	"slices"
 
@@ -16,8 +17,21 @@ func (a *audit) auditPaths() {
 	used := filter(a.gpus, (*gpu).isUsed)
 	a.auditDomains(used)
 	a.auditNetwork()
+	a.auditOtherNodes()
 	for _, g := range used {
 		a.auditKnowledge(g)
+	}
+}
+
+// auditOtherNodes lists the rest of a job that did not form for want of a secret, unless merging has brought it in.
+func (a *audit) auditOtherNodes() {
+	if a.options.AloneAmong <= len(a.nodes) {
+		return
+	}
+	reason := fmt.Sprintf("the launcher started %d processes, and each ran alone; "+
+		"give all the same GPUBW_JOB_SECRET to check them as one job", a.options.AloneAmong)
+	for i := range a.nodes {
+		a.gaps.add(gap{what: report.AspectOtherNodes, reason: reason}, placeOf(&a.nodes[i]))
 	}
 }
 

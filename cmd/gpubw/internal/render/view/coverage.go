@@ -23,6 +23,8 @@ var aspectNames = map[report.Aspect]string{
 	report.AspectLinkState: "link widths and speeds",
 	report.AspectCounters:  "error counters",
 	report.AspectRun:       "the rest of the run",
+
+	report.AspectOtherNodes: "other nodes of the job",
 }
 
 // aspectName falls back on the report's own word, since a later version may add aspects.
