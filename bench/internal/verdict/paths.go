@@ -1,8 +1,8 @@
 package verdict
 
 import (
-	"fmt"
 	"cmp"
+	"fmt"
 	"slices"
 
 	"gpubw/bench/report"
