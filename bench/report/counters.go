@@ -52,10 +52,14 @@ const (
 	CounterAERCorrectable   Counter = "aer_correctable"   // at both ends of the link
 	CounterAERUncorrectable Counter = "aer_uncorrectable" // fatal or not, at both ends of the link
 
-	CounterNVLinkCRC        Counter = "nvlink_crc"         // up to NVLink 4; a replay corrects each
-	CounterNVLinkReplays    Counter = "nvlink_replays"     // up to NVLink 4
-	CounterNVLinkRecoveries Counter = "nvlink_recoveries"  // times that a link had to be trained again
-	CounterNVLinkBadPackets Counter = "nvlink_bad_packets" // from NVLink 5 on: past correction, or discarded
+	CounterNVLinkCRC        Counter = "nvlink_crc"              // up to NVLink 4; a replay corrects each
+	CounterNVLinkReplays    Counter = "nvlink_replays"          // up to NVLink 4
+	CounterNVLinkRecoveries Counter = "nvlink_recoveries"       // times that a link had to be trained again
+	CounterNVLinkBadPackets Counter = "nvlink_bad_packets"      // from NVLink 5 on: past correction, or discarded
+	CounterNVLinkSymbols    Counter = "nvlink_symbol_errors"    // from NVLink 5 on, as are the next three
+	CounterNVLinkEffective  Counter = "nvlink_effective_errors" // left after forward error correction
+	CounterNVLinkIntegrity  Counter = "nvlink_integrity_errors" // times that local errors passed a threshold
+	CounterNVLinkHeaders    Counter = "nvlink_header_errors"    // NVML's general receive errors
 
 	CounterC2CCRC     Counter = "c2c_crc"
 	CounterC2CReplays Counter = "c2c_replays"

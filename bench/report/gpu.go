@@ -45,6 +45,8 @@ type GPU struct {
 	Clocks *Clocks `json:"clocks,omitempty"`
 	// Errors holds its error counters from before and after the load.
 	Errors *Errors `json:"errors,omitempty"`
+	// NVMLHung is true when a call to NVML never returned. Nothing more was learnt from NVML after it.
+	NVMLHung bool `json:"nvml_hung,omitempty"`
 	// NoKernels says why gpubw's kernels cannot run on it.
 	NoKernels string `json:"no_kernels,omitempty"`
 }

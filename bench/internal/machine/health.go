@@ -11,6 +11,8 @@ type Health struct {
 	// Xids lists the numbers of the Xid errors since the machine was started, each once.
 	Xids     []int
 	Recovery report.Recovery
+	// NVMLHung is true once any call to NVML has missed its deadline.
+	NVMLHung bool `json:",omitempty"`
 
 	// Processes counts the others that are computing on the GPU, if this process has a context on it.
 	Processes *int `json:",omitempty"`

@@ -110,9 +110,15 @@ type GPU interface {
 	// NewMulticast makes an object that so many GPUs must join. Only a fabric one can be exported.
 	NewMulticast(bytes int64, members int, fabric bool) (Multicast, error)
 	ImportMulticast(Handle) (Multicast, error)
-	// Observe reads what changes with load.
-	Observe() Observation
+	// Observe starts to read what changes with load. It does not wait, since NVML may take longer than any burst.
+	Observe() Look
+	// Faulted reports whether NVML has lost the GPU, or has seen an Xid error on it since the run began.
+	Faulted() bool
 }
+
+// A Look is an observation under way. It never waits, and is not called again once it is done. If NVML hangs, it is
+// done at the deadline for a driver call.
+type Look func() (o Observation, done bool)
 
 // An Observation is a GPU's state at one moment. Zero is unknown.
 type Observation struct {
@@ -120,8 +126,6 @@ type Observation struct {
 	// Hops follows the order of the GPU's PCIe.Hops.
 	Hops   []Link
 	Clocks report.Clocks
-	// Faulted is true when NVML has lost the GPU, or has seen an Xid error on it since the run began.
-	Faulted bool
 }
 
 // Memory is one allocation. Its methods run on the side that owns it and

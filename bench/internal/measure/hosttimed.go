@@ -27,12 +27,13 @@ func (h hostTimed) run(bursts []burst, start func() error) ([]status, error) {
 		return nil, err
 	}
 	started := h.runner.machine.Now()
+	looks := h.startLooks(mine)
 	for slices.ContainsFunc(mine, (*queuedBurst).hasMore) {
 		h.callEach(mine, started)
 	}
+	h.finishLooks(looks)
 	var statuses []status
 	for _, q := range mine {
-		h.observe(q)
 		statuses = append(statuses, h.conclude(q, started))
 	}
 	return statuses, nil

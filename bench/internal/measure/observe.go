@@ -16,39 +16,70 @@ type Observed struct {
 	Clocks *report.Clocks `json:",omitempty"`
 }
 
-// observe reads a GPU's link and clocks while its burst runs: once in each test, and more often while the link has
-// not shown its best.
-func (s streams) observe(q *queuedBurst) {
-	if q.err != nil || q.plan.WarmUp {
-		return
-	}
-	d := q.device
-	pcie := s.scope.GPU(q.By).PCIe
-	onPCIe := pcie != nil && q.Op == machine.Copy && s.scope.CrossesPCIe(q.Transfer)
-	belowBest := onPCIe && d.seen.isBelowBest(pcie)
-	if d.observedInTest && !belowBest {
-		return
-	}
-	now := d.Observe()
-	idle, err := q.stream.Idle()
-	if idle || err != nil {
-		return // the reading may be of an idle GPU
-	}
-	d.observedInTest = true
-	if onPCIe {
-		d.seen.addLinks(now)
-	}
-	d.seen.addClocks(now.Clocks)
+// A look is an observation of a GPU that began with one of its bursts.
+type look struct {
+	*queuedBurst
+	poll machine.Look
+	// onPCIe is true if the burst loads the GPU's PCIe link.
+	onPCIe bool
 }
 
-// observe reads a GPU's clocks just after its burst, once in each test. A call that blocks leaves no moment to read it
-// under load, so its link, which may already be slowing down, stays unknown.
-func (hostTimed) observe(q *queuedBurst) {
-	if q.err != nil || q.plan.WarmUp || q.device == nil || q.device.observedInTest {
-		return
+// startLooks starts to read the links and the clocks of the GPUs whose bursts are starting: once in each test, and
+// more often while a link has not shown its best.
+func (o oneSided) startLooks(mine []*queuedBurst) []look {
+	var looks []look
+	for _, q := range mine {
+		d := q.device
+		if d == nil || q.err != nil || q.plan.WarmUp {
+			continue
+		}
+		pcie := o.scope.GPU(q.By).PCIe
+		onPCIe := pcie != nil && q.Op == machine.Copy && o.scope.CrossesPCIe(q.Transfer)
+		belowBest := onPCIe && d.seen.isBelowBest(pcie)
+		if belowBest || !d.observedInTest {
+			d.observedInTest = true
+			looks = append(looks, look{queuedBurst: q, poll: d.Observe(), onPCIe: onPCIe})
+		}
 	}
-	q.device.observedInTest = true
-	q.device.seen.addClocks(q.device.Observe().Clocks)
+	return looks
+}
+
+// finishLooks keeps the GPUs at work after their bursts, until NVML has answered. An idle GPU slows its link and its
+// clocks, so without that a slow NVML would hide a narrow link or a power brake.
+//
+// The work is each burst's last call, again and again, untimed. That leaves the memory and the caches as they were.
+func (o oneSided) finishLooks(looks []look) {
+	for {
+		looks = slices.DeleteFunc(looks, look.isOver)
+		if len(looks) == 0 {
+			return
+		}
+		repeats := make([]*queuedBurst, len(looks))
+		for i, l := range looks {
+			last := []call{l.calls[len(l.calls)-1]}
+			repeats[i] = &queuedBurst{burst: l.burst, connection: l.connection, calls: last, timeLimit: l.timeLimit}
+		}
+		hostTimed{o}.callEach(repeats, o.runner.machine.Now())
+		for i, l := range looks {
+			l.err = repeats[i].err
+		}
+	}
+}
+
+// isOver records the observation if it has come. It gives up on a burst that has failed, which loads nothing.
+func (l look) isOver() bool {
+	if l.err != nil {
+		return true
+	}
+	now, done := l.poll()
+	if !done {
+		return false
+	}
+	if l.onPCIe {
+		l.device.seen.addLinks(now)
+	}
+	l.device.seen.addClocks(now.Clocks)
+	return true
 }
 
 // isBelowBest reports whether some link on the way to the CPU has yet to be seen at its best.

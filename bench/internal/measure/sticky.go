@@ -46,7 +46,7 @@ func (a *attempt) stickyCulprits(failed []*transfer) []report.Place {
 		if d.dead != nil {
 			continue
 		}
-		if d.Observe().Faulted {
+		if d.Faulted() {
 			faulted = append(faulted, place)
 		}
 		withoutIt := func(t *transfer) bool {

@@ -93,22 +93,23 @@ func (s streams) run(bursts []burst, start func() error) ([]status, error) {
 	}
 	s.queueRest(mine)
 	flush(mine)
-	for _, q := range mine {
-		s.observe(q)
-	}
+	looks := s.startLooks(mine)
 	for _, q := range mine {
 		if q.err == nil {
 			q.err = q.stream.Wait(started + q.timeLimit)
 		}
 	}
 	hostTime := r.machine.Now() - started
-	var statuses []status
 	expired := false
 	for _, q := range mine {
 		if q.err == nil {
 			gaveUp := q.collect(hostTime)
 			expired = expired || gaveUp
 		}
+	}
+	s.finishLooks(looks)
+	var statuses []status
+	for _, q := range mine {
 		concluded := s.conclude(q, started)
 		concluded.Timing.Blocking = r.gates.ungated != "" && q.Engine != report.EngineCE
 		statuses = append(statuses, concluded)

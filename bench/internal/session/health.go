@@ -34,6 +34,8 @@ func (s *session) readHealth() healthReading {
 type gpuErrors struct {
 	Own  *report.Errors            `json:",omitempty"`
 	Hops map[string]*report.Errors `json:",omitempty"`
+	// NVMLHung explains counters that are missing.
+	NVMLHung bool `json:",omitempty"`
 }
 
 // healthChange is what happened to one rank's GPUs between two readings, by the node's index of each.
@@ -103,6 +105,7 @@ func errorsBetween(before, after healthReading) map[int]gpuErrors {
 		if readAgain {
 			latest = second
 		}
+		errs.NVMLHung = latest.NVMLHung
 		if errs.Own != nil {
 			errs.Own.Xids = latest.Xids
 			errs.Own.Recovery = latest.Recovery
@@ -122,6 +125,7 @@ func addErrors(nodes []report.Node, byRank []map[int]gpuErrors) {
 			g := &node.GPUs[i]
 			errs := byRank[g.Rank][g.Index]
 			g.Errors = errs.Own
+			g.NVMLHung = errs.NVMLHung
 			g.PCIe = clonePCIe(g.PCIe)
 			if g.PCIe == nil {
 				continue

@@ -11,6 +11,7 @@ const (
 	importCost     = 0.001
 	observeCost    = 0.001
 	healthCost     = 0.01
+	nvmlDeadline   = 30     // the default --timeout, which a call that hangs takes
 	callCost       = 2.5e-6 // on the host, for each copy, launch or event
 	syncCallCost   = 10 * callCost
 	messageCost    = 30e-6 // for one message of a collective
@@ -18,6 +19,7 @@ const (
 	copyGap       = 1.5e-6 // between a copy engine's copies
 	launchGap     = 3e-6   // between kernels
 	wakeTime      = 100e-6 // for a link that sleeps
+	linkIdleTime  = 0.01   // without work, before a PCIe link slows down; real ones wait longer
 	minKernelCopy = 0.7e-6 // the least that one of a kernel's copies takes
 	minCPUAccess  = 20e-9  // the least that a CPU's copy or load takes
 )

@@ -1,5 +1,10 @@
 package sim
 
+import (
+	"errors"
+	"time"
+)
+
 // Faults in how the driver behaves: calls that fail, block or never finish.
 var (
 	// The driver supports only this CUDA version, written as cuDriverGetVersion gives it.
@@ -55,4 +60,21 @@ var (
 	faultOneQueue = defineFault(faultKind{name: "one-queue", target: onNode})
 	// A kernel launch returns only when the kernel has finished.
 	faultBlockingLaunch = defineFault(faultKind{name: "blocking-launch", target: onNode})
+
+	// Each look at a GPU through NVML takes this many seconds.
+	faultSlowNVML = defineFault(faultKind{
+		name:   "slow-nvml",
+		target: onNode,
+		amount: &amountKey{name: "delay", defaultValue: 0.06, parse: parseNVMLDelay},
+	})
+	// NVML lists the GPUs, and after that no call to it returns.
+	faultHungNVML = defineFault(faultKind{name: "hung-nvml", target: onNode})
 )
+
+func parseNVMLDelay(text string) (float64, error) {
+	delay, err := time.ParseDuration(text)
+	if err != nil || delay < 0 || delay.Seconds() >= nvmlDeadline {
+		return 0, errors.New("delay must be a time under 30s, such as 60ms; for longer, use hung-nvml")
+	}
+	return delay.Seconds(), nil
+}

@@ -22,6 +22,8 @@ type gpu struct {
 	calls int
 	// bursts counts those whose times have been read.
 	bursts int
+	// lastWorked is when its latest work ended.
+	lastWorked float64
 	// onPeerEngine is the latest work that its copy engine for peers has started.
 	onPeerEngine operation
 }
@@ -116,30 +118,6 @@ func (g *gpu) Import(h machine.Handle) (machine.Memory, error) {
 		machine: m, gpu: g, at: e.at, bytes: h.Bytes,
 		id: e.id, isMapping: true, content: m.sharing.remoteContent[e.id],
 	}, nil
-}
-
-func (g *gpu) Observe() machine.Observation {
-	m := g.machine
-	m.spend(observeCost)
-	if m.has(faultNoNVML, g.at) {
-		return machine.Observation{}
-	}
-	if g.checkAlive() != nil {
-		return machine.Observation{Faulted: m.faulted == nil || m.faulted == g}
-	}
-	o := machine.Observation{Clocks: m.clocks(g.at)}
-	if m.model.hasPCIe() {
-		link := m.trainedPCIe(g.at)
-		o.PCIeGen = link.Gen
-		o.PCIeWidth = link.Width
-		if g.isIdle() {
-			o.PCIeGen = idlePCIeGen
-		}
-	}
-	if m.showsUplinks() {
-		o.Hops = []machine.Link{m.trainedUplink(g.at)}
-	}
-	return o
 }
 
 func (g *gpu) isIdle() bool {

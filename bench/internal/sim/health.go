@@ -30,15 +30,72 @@ func (m *Machine) countErrors(t transfer) {
 // xidFallenOffTheBus is the Xid error of a GPU that stops answering.
 const xidFallenOffTheBus = 79
 
+// askNVML returns when NVML will have answered a question that usually takes so many seconds. It takes one at a time.
+func (m *Machine) askNVML(seconds float64) float64 {
+	slow, _ := m.fault(faultSlowNVML, m.here())
+	seconds = max(seconds, slow.amount)
+	switch {
+	case !m.nvmlAnswers():
+		seconds = 0
+	case m.has(faultHungNVML, m.here()):
+		m.nvmlHung = true
+		seconds = nvmlDeadline
+	}
+	m.nvmlFree = max(m.nvmlFree, m.now) + seconds
+	return m.nvmlFree
+}
+
+func (m *Machine) nvmlAnswers() bool { return !m.nvmlHung && !m.has(faultNoNVML, m.here()) }
+
+func (g *gpu) Observe() machine.Look {
+	m := g.machine
+	answered := m.askNVML(observeCost)
+	return func() (machine.Observation, bool) {
+		if m.now < answered {
+			return machine.Observation{}, false
+		}
+		return g.observation(g.isIdle() && g.lastWorked < answered-linkIdleTime), true
+	}
+}
+
+// observation returns what NVML and sysfs show of a GPU that is at work, or has been idle for a while.
+func (g *gpu) observation(idle bool) machine.Observation {
+	m := g.machine
+	if !m.nvmlAnswers() || g.checkAlive() != nil {
+		return machine.Observation{}
+	}
+	o := machine.Observation{Clocks: m.clocks(g.at)}
+	if m.model.hasPCIe() {
+		link := m.trainedPCIe(g.at)
+		o.PCIeGen = link.Gen
+		o.PCIeWidth = link.Width
+		if idle {
+			o.PCIeGen = idlePCIeGen
+		}
+	}
+	if m.showsUplinks() {
+		o.Hops = []machine.Link{m.trainedUplink(g.at)}
+	}
+	return o
+}
+
+func (g *gpu) Faulted() bool {
+	m := g.machine
+	m.spend(m.askNVML(observeCost) - m.now)
+	isCause := m.faulted == nil || m.faulted == g
+	return m.nvmlAnswers() && g.checkAlive() != nil && isCause
+}
+
 // Health implements machine.Machine.
 func (m *Machine) Health(index int) machine.Health {
 	if index < 0 || index >= len(m.visible) {
 		return machine.Health{}
 	}
-	m.spend(healthCost)
+	m.spend(m.askNVML(healthCost) - m.now)
 	at := m.gpuAt(m.visible[index])
 	health := m.sysfsHealth(at)
-	if m.has(faultNoNVML, at) {
+	health.NVMLHung = m.nvmlHung
+	if !m.nvmlAnswers() {
 		return health
 	}
 	g := m.opened[index]

@@ -26,6 +26,10 @@ type Machine struct {
 	// linkErrors is by physical index.
 	linkErrors []linkErrors
 
+	// nvmlFree is when NVML will have answered all that it was asked, and nvmlHung is true once it has failed to.
+	nvmlFree float64
+	nvmlHung bool
+
 	// now is the virtual clock, in seconds.
 	now    float64
 	queues []*hardwareQueue

@@ -80,6 +80,7 @@ func (s *stream) finish(op operation) {
 	}
 	m := s.gpu.machine
 	if op.work != nil {
+		s.gpu.lastWorked = m.now
 		sum, err := op.work.apply(m.Cluster)
 		s.timing.Sum += sum
 		s.err = errors.Join(s.err, err)

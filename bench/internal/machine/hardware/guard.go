@@ -1,6 +1,7 @@
 package hardware
 
 import (
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -66,6 +67,12 @@ func (g *guard) await(done <-chan error, limit time.Duration) error {
 // noResult adapts a call that returns only an error to within.
 func noResult(call func() error) func() (struct{}, error) {
 	return func() (struct{}, error) { return struct{}{}, call() }
+}
+
+// timedOut reports whether a call was left behind at its deadline, and not for an interrupt.
+func (g *guard) timedOut() bool {
+	err := g.tripped.Load()
+	return err != nil && errors.Is(*err, machine.ErrTimeout)
 }
 
 func (g *guard) interrupted() bool {

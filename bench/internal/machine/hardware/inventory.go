@@ -104,6 +104,7 @@ func (m *Machine) describe(index int) machine.Device {
 		L2Bytes:           d.L2Bytes,
 		Integrated:        d.Integrated,
 		Multicast:         d.Multicast,
+		NVMLHung:          m.nvmlGuard.timedOut(),
 	}
 	// Memory moves data on both edges of its clock. An integrated GPU's figures are placeholders.
 	if !d.Integrated {

@@ -51,6 +51,8 @@ type Machine struct {
 	// buses holds each GPU's place on PCIe, by its address.
 	buses map[string]machine.Bus
 
+	// nvmlMu lets one goroutine at a time use nvml.
+	nvmlMu    sync.Mutex
 	nvml      *nvml.Library
 	nvmlGuard *guard
 
@@ -139,19 +141,5 @@ func (m *Machine) Close() error {
 		errs = append(errs, g.release(g.stop))
 	}
 	m.open = nil
-	m.closeNVML()
-	return errors.Join(errs...)
-}
-
-// closeNVML reports nothing: no result depends on it.
-func (m *Machine) closeNVML() {
-	library := m.nvml
-	if library == nil {
-		return
-	}
-	m.nvml = nil
-	_, _ = within(m.nvmlGuard, m.config.Timeout, noResult(func() error {
-		library.Close()
-		return nil
-	}))
+	return errors.Join(append(errs, m.closeNVML())...)
 }

@@ -2,6 +2,7 @@ package nvml
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -38,7 +39,8 @@ func describeFabric(info nvml.GpuFabricInfo_v2) (registration *report.Registrati
 	case info.State != nvml.GPU_FABRIC_STATE_COMPLETED, status == nvml.ERROR_NOT_SUPPORTED:
 		return nil, ""
 	case status != nvml.SUCCESS:
-		return &report.Registration{State: report.RegistrationFailed, Error: status.Error()}, ""
+		// go-nvml's string points into the library, which Close unloads.
+		return &report.Registration{State: report.RegistrationFailed, Error: strings.Clone(status.Error())}, ""
 	}
 	if info.ClusterUuid != [16]uint8{} {
 		domain = fmt.Sprintf("%x.%d", info.ClusterUuid, info.CliqueId)

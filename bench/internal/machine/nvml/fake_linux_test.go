@@ -127,12 +127,13 @@ func (f *fakeDriver) open(t *testing.T) *Library {
 	extensions := &mock.ExtendedInterface{LookupSymbolFunc: f.lookUp}
 	f.afterEvents = nvml.ERROR_TIMEOUT
 	l, err := open(&mock.Interface{
-		InitFunc:                      succeed,
-		ExtensionsFunc:                func() nvml.ExtendedInterface { return extensions },
-		EventSetCreateFunc:            answer[nvml.EventSet](&mock.EventSet{WaitFunc: f.nextEvent, FreeFunc: succeed}),
-		SystemGetDriverVersionFunc:    answer("525.60"),
-		SystemGetConfComputeStateFunc: answer(nvml.ConfComputeSystemState{CcFeature: 1}),
-		DeviceGetCountFunc:            answer(len(f.refused) + 1),
+		InitFunc:                         succeed,
+		ExtensionsFunc:                   func() nvml.ExtendedInterface { return extensions },
+		EventSetCreateFunc:               answer[nvml.EventSet](&mock.EventSet{WaitFunc: f.nextEvent, FreeFunc: succeed}),
+		SystemGetDriverVersionFunc:       answer("525.60"),
+		SystemGetConfComputeStateFunc:    answer(nvml.ConfComputeSystemState{CcFeature: 1}),
+		SystemGetConfComputeSettingsFunc: answer(nvml.SystemConfComputeSettings{CcFeature: 1}),
+		DeviceGetCountFunc:               answer(len(f.refused) + 1),
 		DeviceGetHandleByIndexFunc: func(i int) (nvml.Device, nvml.Return) {
 			if i < len(f.refused) {
 				return nil, f.refused[i]

@@ -6,25 +6,45 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 )
 
-// sumFields adds up the values of some fields over some scopes, in one call. A scope is the link that a field is about.
-// The sum is known only if all its parts are.
-func sumFields(d nvml.Device, ids []uint32, scopes []int) (sum int64, ok bool) {
-	var values []nvml.FieldValue
+// A field names one of NVML's values. Its scope is the link that it is about, or zero for the whole GPU.
+type field struct {
+	id    uint32
+	scope int
+}
+
+// wholeGPU is the scopes of a field that is about no link.
+var wholeGPU = []int{0}
+
+// fieldsOf lists each ID in each scope.
+func fieldsOf(scopes []int, ids ...uint32) []field {
+	var fields []field
 	for _, id := range ids {
 		for _, scope := range scopes {
-			values = append(values, nvml.FieldValue{FieldId: id, ScopeId: uint32(scope)})
+			fields = append(fields, field{id: id, scope: scope})
 		}
 	}
-	if len(values) == 0 || d.GetFieldValues(values) != nvml.SUCCESS {
-		return 0, false
+	return fields
+}
+
+// fieldValues holds the fields that could be read.
+type fieldValues map[field]int64
+
+// readFields reads fields in one call. Every call waits for a lock in the driver that all of NVML's users share.
+func readFields(d nvml.Device, fields []field) fieldValues {
+	answers := make([]nvml.FieldValue, len(fields))
+	for i, f := range fields {
+		answers[i] = nvml.FieldValue{FieldId: f.id, ScopeId: uint32(f.scope)}
 	}
-	for _, value := range values {
-		if nvml.Return(value.NvmlReturn) != nvml.SUCCESS {
-			return 0, false
+	if len(answers) == 0 || d.GetFieldValues(answers) != nvml.SUCCESS {
+		return nil
+	}
+	values := fieldValues{}
+	for i, answer := range answers {
+		if nvml.Return(answer.NvmlReturn) == nvml.SUCCESS {
+			values[fields[i]] = integer(answer)
 		}
-		sum += integer(value)
 	}
-	return sum, true
+	return values
 }
 
 // integer reads only as much of the union as the value's type takes. The rest may hold anything.
@@ -39,14 +59,17 @@ func integer(v nvml.FieldValue) int64 {
 	}
 }
 
-// lookUpField returns one field's value.
-func lookUpField(d nvml.Device, id uint32, scope int) (value int, ok bool) {
-	sum, ok := sumFields(d, []uint32{id}, []int{scope})
-	return int(sum), ok
+// sum adds up some fields. The sum is known only if all its parts are.
+func (v fieldValues) sum(fields []field) (sum int64, ok bool) {
+	for _, f := range fields {
+		value, read := v[f]
+		if !read {
+			return 0, false
+		}
+		sum += value
+	}
+	return sum, len(fields) > 0
 }
 
-// field returns one field's value, or zero.
-func field(d nvml.Device, id uint32, scope int) int {
-	value, _ := lookUpField(d, id, scope)
-	return value
-}
+// get returns one field's value, or zero.
+func (v fieldValues) get(id uint32, scope int) int { return int(v[field{id: id, scope: scope}]) }

@@ -9,20 +9,27 @@ import (
 	"gpubw/bench/report"
 )
 
-// Observe reads what changes with load, for a GPU of the survey. It must be quick, to end before the load does.
+// Observe reads what changes with load, for a GPU of the survey.
 func (l *Library) Observe(uuid string) machine.Observation {
 	g, ok := l.gpus[uuid]
 	if !ok {
 		return machine.Observation{}
 	}
-	o := machine.Observation{
+	return machine.Observation{
 		PCIeGen:   known(g.device.GetCurrPcieLinkGeneration()),
 		PCIeWidth: known(g.device.GetCurrPcieLinkWidth()),
 		Clocks:    l.clocks(g),
 	}
+}
+
+// Faulted reports whether a GPU of the survey has had an Xid error since then, or is lost.
+func (l *Library) Faulted(uuid string) bool {
+	g, ok := l.gpus[uuid]
+	if !ok {
+		return false
+	}
 	l.collectXids()
-	o.Faulted = g.xids.count > 0 || o.Clocks.SM == 0 && g.isLost()
-	return o
+	return g.xids.count > 0 || g.isLost()
 }
 
 // Health reads the counters, the temperature, the power and the clocks of a GPU of the survey.
@@ -31,9 +38,10 @@ func (l *Library) Health(uuid string) machine.Health {
 	if !ok {
 		return machine.Health{}
 	}
+	counters, recovery := g.errors()
 	health := machine.Health{
-		Counters:  g.counters(),
-		Recovery:  recoveries[field(g.device, nvml.FI_DEV_GET_GPU_RECOVERY_ACTION, 0)],
+		Counters:  counters,
+		Recovery:  recovery,
 		Watts:     float64(known(g.device.GetPowerUsage())) / 1000,
 		Clocks:    l.clocks(g),
 		Processes: countOthersSharing(g.device),
@@ -87,6 +95,10 @@ var (
 			nvml.FI_DEV_NVLINK_COUNT_RCV_ERRORS,
 			nvml.FI_DEV_NVLINK_COUNT_XMIT_DISCARDS,
 		},
+		report.CounterNVLinkSymbols:   {nvml.FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS},
+		report.CounterNVLinkEffective: {nvml.FI_DEV_NVLINK_COUNT_EFFECTIVE_ERRORS},
+		report.CounterNVLinkIntegrity: {nvml.FI_DEV_NVLINK_COUNT_LOCAL_LINK_INTEGRITY_ERRORS},
+		report.CounterNVLinkHeaders:   {nvml.FI_DEV_NVLINK_COUNT_RCV_GENERAL_ERRORS},
 	}
 	c2cCounters = counterFields{
 		report.CounterC2CCRC:     {nvml.FI_DEV_C2C_LINK_ERROR_INTR},
@@ -94,24 +106,41 @@ var (
 	}
 )
 
-// counters reads the links that were up at the survey, so that two readings are always sums over the same links.
-func (g *gpu) counters() report.Counters {
+// errors reads all the error counters, and the recovery that the driver asks for, in one call.
+func (g *gpu) errors() (report.Counters, report.Recovery) {
+	parts := g.counterParts()
+	wanted := fieldsOf(wholeGPU, nvml.FI_DEV_GET_GPU_RECOVERY_ACTION)
+	for _, fields := range parts {
+		wanted = append(wanted, fields...)
+	}
+	values := readFields(g.device, wanted)
 	counters := report.Counters{}
-	read := func(fields counterFields, scopes []int) {
-		for counter, ids := range fields {
-			if sum, ok := sumFields(g.device, ids, scopes); ok {
-				counters[counter] = sum
-			}
+	for counter, fields := range parts {
+		sum, ok := values.sum(fields)
+		if ok {
+			counters[counter] = sum
 		}
 	}
-	read(gpuCounters, []int{0})
-	read(c2cCounters, g.c2cLinksUp)
-	if g.major >= blackwell {
-		read(nvlink5Counters, g.nvLinksUp)
-	} else {
-		read(nvlink4Counters, g.nvLinksUp)
+	return counters, recoveries[values.get(nvml.FI_DEV_GET_GPU_RECOVERY_ACTION, 0)]
+}
+
+// counterParts lists the fields of each counter. It takes the links that were up at the survey, so that two readings
+// are always sums over the same links.
+func (g *gpu) counterParts() map[report.Counter][]field {
+	parts := map[report.Counter][]field{}
+	add := func(counters counterFields, scopes []int) {
+		for counter, ids := range counters {
+			parts[counter] = fieldsOf(scopes, ids...)
+		}
 	}
-	return counters
+	add(gpuCounters, wholeGPU)
+	add(c2cCounters, g.c2cLinksUp)
+	if g.major >= blackwell {
+		add(nvlink5Counters, g.nvLinksUp)
+	} else {
+		add(nvlink4Counters, g.nvLinksUp)
+	}
+	return parts
 }
 
 func (l *Library) clocks(g *gpu) report.Clocks {

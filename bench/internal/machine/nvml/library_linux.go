@@ -11,7 +11,7 @@ import (
 	"gpubw/bench/report"
 )
 
-// A Library is NVML, started.
+// A Library is NVML, started. Its methods must be called one at a time.
 type Library struct {
 	api  nvml.Interface
 	gpus map[string]*gpu // by UUID
@@ -70,11 +70,7 @@ func known[T int | uint32 | uint64 | string](value T, result nvml.Return) T {
 
 // Survey describes every GPU that this process may ask about.
 func (l *Library) Survey() machine.Survey {
-	s := machine.Survey{DriverVersion: known(l.api.SystemGetDriverVersion())}
-	if l.has("nvmlSystemGetConfComputeState") {
-		state, result := l.api.SystemGetConfComputeState()
-		s.Confidential = result == nvml.SUCCESS && state.CcFeature != 0
-	}
+	s := machine.Survey{DriverVersion: known(l.api.SystemGetDriverVersion()), Confidential: l.isConfidential()}
 	for i := range known(l.api.DeviceGetCount()) {
 		device, result := l.api.DeviceGetHandleByIndex(i)
 		var uuid string
@@ -103,6 +99,22 @@ func (l *Library) Cards() []machine.Card {
 	}
 	setMostActive(cards)
 	return cards
+}
+
+// isConfidential reports whether confidential computing is on. In Protected PCIe mode the feature itself reads as off,
+// and only the newer call tells of the mode.
+func (l *Library) isConfidential() bool {
+	if l.has("nvmlSystemGetConfComputeSettings") {
+		settings, result := l.api.SystemGetConfComputeSettings()
+		if result == nvml.SUCCESS {
+			return settings.CcFeature != 0 || settings.MultiGpuMode != nvml.CC_SYSTEM_MULTIGPU_NONE
+		}
+	}
+	if !l.has("nvmlSystemGetConfComputeState") {
+		return false
+	}
+	state, result := l.api.SystemGetConfComputeState()
+	return result == nvml.SUCCESS && state.CcFeature != 0
 }
 
 // lostResults are NVML's answers about a GPU that it cannot reach. NO_PERMISSION is none of them: it is a
@@ -146,9 +158,10 @@ func (l *Library) describe(uuid string) machine.Card {
 	g := l.gpus[uuid]
 	d := g.device
 	card := machine.Card{GPU: report.GPU{UUID: uuid, Name: known(d.GetName()), Board: l.board(d), PCIe: l.pcie(d)}}
-	card.GPU.NVLink, card.LinksTo = l.nvLinks(g)
+	linkFields := readLinkFields(d)
+	card.GPU.NVLink, card.LinksTo = l.nvLinks(g, linkFields)
 	card.GPU.NVLinksDown = g.nvLinksDown
-	card.GPU.C2C, card.GPU.C2CRate = c2cLinks(g)
+	card.GPU.C2C, card.GPU.C2CRate = g.c2cLinks(linkFields)
 	fabric, result := l.fabricInfo(d)
 	if result == nvml.SUCCESS {
 		card.GPU.Registration, card.GPU.Fabric = describeFabric(fabric)
@@ -158,12 +171,12 @@ func (l *Library) describe(uuid string) machine.Card {
 		card.GPU.PCI = address(pci)
 	}
 	card.Lost = g.isLost()
-	card.Use = l.use(d)
 	mode, _, result := d.GetMigMode()
 	card.MIG = result == nvml.SUCCESS && mode == nvml.DEVICE_MIG_ENABLE
 	processes, result := d.GetComputeRunningProcesses()
 	if result == nvml.SUCCESS {
 		card.GPU.Processes = countOthers(processes)
+		card.Use = l.use(d, card.GPU.Processes)
 	}
 	return card
 }

@@ -2,7 +2,10 @@ package nvml
 
 import (
 	"math"
+	"reflect"
+	"strings"
 	"testing"
+	"unsafe"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 	"github.com/NVIDIA/go-nvml/pkg/nvml/mock"
@@ -191,6 +194,14 @@ func TestCountersThatCannotBeReadAreAbsent(t *testing.T) {
 	// Only one of the fields that make up the bad packets can be read.
 	delete(want, report.CounterNVLinkCRC)
 	want[report.CounterNVLinkRecoveries] = 2
+	f[nvml.FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS] = []uint64{1, 2, 400}
+	f[nvml.FI_DEV_NVLINK_COUNT_EFFECTIVE_ERRORS] = []uint64{2}
+	f[nvml.FI_DEV_NVLINK_COUNT_LOCAL_LINK_INTEGRITY_ERRORS] = []uint64{3}
+	f[nvml.FI_DEV_NVLINK_COUNT_RCV_GENERAL_ERRORS] = []uint64{4}
+	want[report.CounterNVLinkSymbols] = 3
+	want[report.CounterNVLinkEffective] = 4
+	want[report.CounterNVLinkIntegrity] = 6
+	want[report.CounterNVLinkHeaders] = 8
 	l, _ = surveyed(t, newDevice(blackwell, f))
 	same(t, "Blackwell's counters", want, l.Health("GPU-a").Counters)
 }
@@ -217,10 +228,10 @@ func TestXids(t *testing.T) {
 		return nvml.EventData{Device: d, EventType: nvml.EventTypeXidCriticalError, EventData: number}
 	}
 	driver.events = []nvml.EventData{xid(&mock.Device{}, 48)}
-	same(t, "faulted by another GPU's error", false, l.Observe("GPU-a").Faulted)
+	same(t, "faulted by another GPU's error", false, l.Faulted("GPU-a"))
 
 	driver.events = []nvml.EventData{xid(driver.device, 74), xid(driver.device, 31), xid(driver.device, 74)}
-	same(t, "faulted by its own", true, l.Observe("GPU-a").Faulted)
+	same(t, "faulted by its own", true, l.Faulted("GPU-a"))
 	health := l.Health("GPU-a")
 	same(t, "the numbers", []int{74, 31}, health.Xids)
 	same(t, "the count", 3, health.Counters[report.CounterXids])
@@ -243,7 +254,7 @@ func TestAGPUThatIsLostDuringTheRun(t *testing.T) {
 	l.Survey()
 	driver.afterEvents = nvml.ERROR_GPU_IS_LOST
 	driver.device.GetClockInfoFunc = lostClock
-	same(t, "faulted", true, l.Observe("GPU-a").Faulted)
+	same(t, "faulted", true, l.Faulted("GPU-a"))
 	same(t, "the counters, once errors can no longer be heard of", report.Counters{}, l.Health("GPU-a").Counters)
 }
 
@@ -278,6 +289,75 @@ func TestDataRate(t *testing.T) {
 		got := dataRate(speed)
 		if got != want {
 			t.Errorf("%d MB/s: got %v, want %v", speed, got, want)
+		}
+	}
+}
+
+func TestConfidentialComputing(t *testing.T) {
+	const protectedPCIe = nvml.CC_SYSTEM_MULTIGPU_PROTECTED_PCIE
+	for name, c := range map[string]struct {
+		settings       nvml.SystemConfComputeSettings
+		settingsResult nvml.Return
+		state          nvml.ConfComputeSystemState
+		want           bool
+	}{
+		"off":             {},
+		"on":              {settings: nvml.SystemConfComputeSettings{CcFeature: 1}, want: true},
+		"Protected PCIe":  {settings: nvml.SystemConfComputeSettings{MultiGpuMode: protectedPCIe}, want: true},
+		"refused and off": {settingsResult: nvml.ERROR_NOT_SUPPORTED},
+		"refused and on": {
+			settingsResult: nvml.ERROR_NOT_SUPPORTED,
+			state:          nvml.ConfComputeSystemState{CcFeature: 1},
+			want:           true,
+		},
+	} {
+		l := (&fakeDriver{device: newDevice(hopper, nil)}).open(t)
+		api := l.api.(*mock.Interface)
+		api.SystemGetConfComputeStateFunc = answer(c.state)
+		api.SystemGetConfComputeSettingsFunc = func() (nvml.SystemConfComputeSettings, nvml.Return) {
+			return c.settings, c.settingsResult
+		}
+		same(t, name, c.want, l.Survey().Confidential)
+	}
+}
+
+func TestARegistrationErrorOutlivesTheLibrary(t *testing.T) {
+	info := nvml.GpuFabricInfo_v2{State: nvml.GPU_FABRIC_STATE_COMPLETED, Status: uint32(nvml.ERROR_TIMEOUT)}
+	registration, _ := describeFabric(info)
+	if unsafe.StringData(registration.Error) == unsafe.StringData(nvml.ERROR_TIMEOUT.Error()) {
+		t.Error("it is the library's own string")
+	}
+}
+
+// callsTo counts the calls that a mock has had.
+func callsTo(mocked reflect.Value) int {
+	total := 0
+	for method, value := range mocked.Methods() {
+		if strings.HasSuffix(method.Name, "Calls") && method.Name != "ExtensionsCalls" {
+			total += value.Call(nil)[0].Len()
+		}
+	}
+	return total
+}
+
+// A check of one GPU reads its health twice, and observes it in each of three tests.
+func TestACheckMakesFewCalls(t *testing.T) {
+	for _, major := range []int{hopper, blackwell} {
+		d := newDevice(major, fields{
+			nvml.FI_DEV_NVLINK_LINK_COUNT:   {18},
+			nvml.FI_DEV_NVLINK_GET_STATE:    {nvml.NVLINK_STATE_ACTIVE},
+			nvml.FI_DEV_C2C_LINK_COUNT:      {5},
+			nvml.FI_DEV_C2C_LINK_GET_STATUS: {1},
+		})
+		l, _ := surveyed(t, d)
+		l.Health("GPU-a")
+		for range 3 {
+			l.Observe("GPU-a")
+		}
+		l.Health("GPU-a")
+		calls := callsTo(reflect.ValueOf(d)) + callsTo(reflect.ValueOf(l.api)) + callsTo(reflect.ValueOf(l.events))
+		if calls > 70 {
+			t.Errorf("compute capability %d: %d calls", major, calls)
 		}
 	}
 }

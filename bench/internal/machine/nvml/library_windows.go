@@ -18,6 +18,9 @@ func (*Library) Survey() machine.Survey { return machine.Survey{} }
 // Observe knows nothing.
 func (*Library) Observe(string) machine.Observation { return machine.Observation{} }
 
+// Faulted knows of no fault.
+func (*Library) Faulted(string) bool { return false }
+
 // Health knows nothing.
 func (*Library) Health(string) machine.Health { return machine.Health{} }
 

@@ -2,7 +2,9 @@ package nvml
 
 import (
 	"cmp"
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -33,75 +35,97 @@ var linkVersions = map[uint32]string{1: "1.0", 2: "2.0", 3: "2.2", 4: "3.0", 5: 
 // mostLinks bounds a count of NVLinks or C2C links. The newest header allows 36 NVLinks.
 const mostLinks = 64
 
+// readLinkFields reads how many NVLinks and C2C links a GPU has, and then the state and the speed of each.
+func readLinkFields(d nvml.Device) fieldValues {
+	values := readFields(d, fieldsOf(wholeGPU,
+		nvml.FI_DEV_NVLINK_LINK_COUNT, nvml.FI_DEV_NVLINK_SPEED_MBPS_COMMON, nvml.FI_DEV_C2C_LINK_COUNT))
+	nvLinks := values.links(nvml.FI_DEV_NVLINK_LINK_COUNT)
+	c2cLinks := values.links(nvml.FI_DEV_C2C_LINK_COUNT)
+	maps.Copy(values, readFields(d, slices.Concat(
+		fieldsOf(nvLinks, nvml.FI_DEV_NVLINK_GET_STATE, nvml.FI_DEV_NVLINK_GET_SPEED),
+		fieldsOf(c2cLinks, nvml.FI_DEV_C2C_LINK_GET_STATUS, nvml.FI_DEV_C2C_LINK_GET_MAX_BW),
+	)))
+	return values
+}
+
+// links lists the numbers of the links that a field counts.
+func (v fieldValues) links(countID uint32) []int {
+	var links []int
+	for link := range min(v.get(countID, 0), mostLinks) {
+		links = append(links, link)
+	}
+	return links
+}
+
 // nvLinks describes the GPU's NVLinks, and counts the direct ones by the PCI address at their far end.
-func (l *Library) nvLinks(g *gpu) (*report.NVLink, map[string]int) {
-	d := g.device
-	var links report.NVLink
-	for link := range min(field(d, nvml.FI_DEV_NVLINK_LINK_COUNT, 0), mostLinks) {
-		up, exists := g.nvLinkState(link)
+func (l *Library) nvLinks(g *gpu, values fieldValues) (*report.NVLink, map[string]int) {
+	speed := values.get(nvml.FI_DEV_NVLINK_SPEED_MBPS_COMMON, 0)
+	for _, link := range values.links(nvml.FI_DEV_NVLINK_LINK_COUNT) {
+		up, exists := g.nvLinkState(link, values)
 		switch {
 		case !exists:
 		case up:
 			g.nvLinksUp = append(g.nvLinksUp, link)
+			speed = cmp.Or(speed, values.get(nvml.FI_DEV_NVLINK_GET_SPEED, link))
 		default:
 			g.nvLinksDown = append(g.nvLinksDown, link)
 		}
 	}
-	links.Active = len(g.nvLinksUp)
-	links.Links = links.Active + len(g.nvLinksDown)
+	active := len(g.nvLinksUp)
+	links := &report.NVLink{Links: active + len(g.nvLinksDown), Active: active, LinkRate: dataRate(speed)}
 	if links.Links == 0 {
 		return nil, nil
 	}
-	linksTo := map[string]int{}
-	speed := field(d, nvml.FI_DEV_NVLINK_SPEED_MBPS_COMMON, 0)
-	for _, link := range g.nvLinksUp {
-		links.Version = cmp.Or(links.Version, linkVersions[known(d.GetNvLinkVersion(link))])
-		if speed == 0 {
-			speed = field(d, nvml.FI_DEV_NVLINK_GET_SPEED, link)
-		}
-		toSwitch, peer := l.farEnd(d, link)
-		if toSwitch {
-			links.ToSwitch++
-		} else if peer != "" {
-			linksTo[peer]++
-		}
+	if active == 0 {
+		return links, nil
 	}
-	links.LinkRate = dataRate(speed)
-	return &links, linksTo
+	links.Version = linkVersions[known(g.device.GetNvLinkVersion(g.nvLinksUp[0]))]
+	var linksTo map[string]int
+	links.ToSwitch, linksTo = l.farEnds(g)
+	return links, linksTo
 }
 
 // nvLinkState reads a link as NCCL does: from Hopper on by a field, which also knows a link that sleeps to save power.
-func (g *gpu) nvLinkState(link int) (up, exists bool) {
-	if g.major >= hopper {
-		if state, ok := lookUpField(g.device, nvml.FI_DEV_NVLINK_GET_STATE, link); ok {
-			return state == nvml.NVLINK_STATE_ACTIVE || state == nvml.NVLINK_STATE_SLEEP, true
-		}
+func (g *gpu) nvLinkState(link int, values fieldValues) (up, exists bool) {
+	state, read := values[field{id: nvml.FI_DEV_NVLINK_GET_STATE, scope: link}]
+	if read && g.major >= hopper {
+		return state == nvml.NVLINK_STATE_ACTIVE || state == nvml.NVLINK_STATE_SLEEP, true
 	}
-	state, result := g.device.GetNvLinkState(link)
-	return state == nvml.FEATURE_ENABLED, result == nvml.SUCCESS
+	enabled, result := g.device.GetNvLinkState(link)
+	return enabled == nvml.FEATURE_ENABLED, result == nvml.SUCCESS
 }
 
-// farEnd says whether an NVLink ends at a switch, and otherwise gives the PCI address of its end, if that is known.
-func (l *Library) farEnd(d nvml.Device, link int) (toSwitch bool, peer string) {
-	kind := nvml.NVLINK_DEVICE_TYPE_UNKNOWN
-	if l.has("nvmlDeviceGetNvLinkRemoteDeviceType") {
-		answer, result := d.GetNvLinkRemoteDeviceType(link)
-		if result == nvml.SUCCESS {
-			kind = answer
+// farEnds counts the active NVLinks that end at a switch, and the others by the PCI address of their end, if known.
+func (l *Library) farEnds(g *gpu) (toSwitch int, linksTo map[string]int) {
+	// No board mixes switched links with direct ones, so the first link answers for all.
+	kind := l.farEndKind(g.device, g.nvLinksUp[0])
+	if kind == nvml.NVLINK_DEVICE_TYPE_SWITCH {
+		return len(g.nvLinksUp), nil
+	}
+	linksTo = map[string]int{}
+	for _, link := range g.nvLinksUp {
+		far, result := g.device.GetNvLinkRemotePciInfo(link)
+		switch {
+		case result != nvml.SUCCESS:
+		case far.Domain != math.MaxUint32:
+			linksTo[address(far)]++
+		case kind == nvml.NVLINK_DEVICE_TYPE_UNKNOWN:
+			// An end that is not on this bus has an address of all ones. Like NCCL, take it for a switch.
+			toSwitch++
 		}
 	}
-	if kind == nvml.NVLINK_DEVICE_TYPE_SWITCH {
-		return true, ""
+	return toSwitch, linksTo
+}
+
+func (l *Library) farEndKind(d nvml.Device, link int) nvml.IntNvLinkDeviceType {
+	if !l.has("nvmlDeviceGetNvLinkRemoteDeviceType") {
+		return nvml.NVLINK_DEVICE_TYPE_UNKNOWN
 	}
-	far, result := d.GetNvLinkRemotePciInfo(link)
+	kind, result := d.GetNvLinkRemoteDeviceType(link)
 	if result != nvml.SUCCESS {
-		return false, ""
+		return nvml.NVLINK_DEVICE_TYPE_UNKNOWN
 	}
-	// An end that is not on this bus has an address of all ones. Like NCCL, take it for a switch.
-	if far.Domain == math.MaxUint32 {
-		return kind == nvml.NVLINK_DEVICE_TYPE_UNKNOWN, ""
-	}
-	return false, address(far)
+	return kind
 }
 
 // dataRate turns a link's speed in MB/s into its data rate in GB/s. Some
@@ -117,18 +141,18 @@ func dataRate(speed int) float64 {
 }
 
 // c2cLinks describes the chip-to-chip links between the GPU and its CPU, and adds up the GB/s of those that are up.
-func c2cLinks(g *gpu) (links *report.C2C, rate float64) {
+func (g *gpu) c2cLinks(values fieldValues) (links *report.C2C, rate float64) {
 	links = &report.C2C{}
 	speed := 0
-	for link := range min(field(g.device, nvml.FI_DEV_C2C_LINK_COUNT, 0), mostLinks) {
-		status, exists := lookUpField(g.device, nvml.FI_DEV_C2C_LINK_GET_STATUS, link)
+	for _, link := range values.links(nvml.FI_DEV_C2C_LINK_COUNT) {
+		status, exists := values[field{id: nvml.FI_DEV_C2C_LINK_GET_STATUS, scope: link}]
 		switch {
 		case !exists:
 		case status == 0:
 			links.Down = append(links.Down, link)
 		default:
 			g.c2cLinksUp = append(g.c2cLinksUp, link)
-			speed += field(g.device, nvml.FI_DEV_C2C_LINK_GET_MAX_BW, link)
+			speed += values.get(nvml.FI_DEV_C2C_LINK_GET_MAX_BW, link)
 		}
 	}
 	links.Active = len(g.c2cLinksUp)

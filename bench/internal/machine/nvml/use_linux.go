@@ -18,14 +18,16 @@ func inHostPIDNamespace() bool {
 	return namespace == "pid:[4026531836]"
 }
 
-// use finds out whether another process has the GPU.
-func (l *Library) use(d nvml.Device) machine.Use {
-	computing, computeResult := d.GetComputeRunningProcesses()
-	drawing, graphicsResult := d.GetGraphicsRunningProcesses()
+// use finds out whether another process has the GPU, given how many are computing on it.
+func (l *Library) use(d nvml.Device, computing int) machine.Use {
+	if computing > 0 {
+		return machine.UseBusy
+	}
+	drawing, result := d.GetGraphicsRunningProcesses()
 	switch {
-	case computeResult != nvml.SUCCESS || graphicsResult != nvml.SUCCESS:
+	case result != nvml.SUCCESS:
 		return machine.UseUnknown
-	case countOthers(computing)+countOthers(drawing) > 0:
+	case countOthers(drawing) > 0:
 		return machine.UseBusy
 	case l.seesAllProcesses:
 		return machine.UseIdle
