@@ -3,7 +3,12 @@ package cuda
 // #include "driver.h"
 import "C"
 
-import "unsafe"
+import (
+	"errors"
+	"fmt"
+	"os"
+	"unsafe"
+)
 
 // A Ptr is an address in the space that the host and all GPUs share.
 type Ptr uint64
@@ -46,9 +51,25 @@ func (c *Context) FreeHost(b []byte) error {
 	return check("cuMemFreeHost", C.gb_cuMemFreeHost(c.c, unsafe.Pointer(&b[0])))
 }
 
+// ErrNoRegister marks a refusal to register any memory at all, as under confidential computing and in some sandboxes.
+var ErrNoRegister = errors.New("no memory can be registered")
+
 // Register pins b for every context. The driver keeps the address, so b must
 // not be Go's memory.
 func (c *Context) Register(b []byte) error {
+	err := c.register(b)
+	if !errors.Is(err, ErrOperatingSystem) && !errors.Is(err, ErrNotPermitted) {
+		return err
+	}
+	// A limit on pinned memory gives the same errors, but leaves room for one page.
+	page := b[:min(len(b), os.Getpagesize())]
+	if c.register(page) != nil {
+		return fmt.Errorf("%w: %w", ErrNoRegister, err)
+	}
+	return errors.Join(err, c.Unregister(page))
+}
+
+func (c *Context) register(b []byte) error {
 	const flags = C.GB_CU_MEMHOSTREGISTER_PORTABLE | C.GB_CU_MEMHOSTREGISTER_DEVICEMAP
 	return check("cuMemHostRegister", C.gb_cuMemHostRegister_v2(c.c, unsafe.Pointer(&b[0]), C.size_t(len(b)), flags))
 }

@@ -1,21 +1,26 @@
 // Kernels that move bytes with ordinary loads and stores. Each thread has
-// UNROLL 16-byte loads in flight before it uses the first, and all bypass L1.
+// UNROLL loads in flight before it uses the first, and all bypass L1.
 #pragma once
 
 // Runs a statement for each vector of a turn that lies within the copy.
 #define EACH_VECTOR(i, n) _Pragma("unroll") for (u32 i = 0; i < Layout::UNROLL; i++) if (i * Layout::gap() < n)
 
-template <class Layout> __device__ inline ulonglong2 *vectorAt(u64 address, u32 i) {
-    return (ulonglong2 *)address + i * Layout::gap();
+template <class Layout> __device__ inline typename Layout::Vector *vectorAt(u64 address, u32 i) {
+    return (typename Layout::Vector *)address + i * Layout::gap();
 }
+
+__device__ inline ulonglong2 loadVector(const ulonglong2 *from) { return __ldcg(from); }
+__device__ inline void storeVector(ulonglong2 *to, ulonglong2 v) { __stcg(to, v); }
+__device__ inline u64 sumOfWords(ulonglong2 v) { return v.x + v.y; }
+__device__ inline u64 sumOfWords(Wide v) { return sumOfWords(v.low) + sumOfWords(v.high); }
 
 template <class Layout> __device__ inline void copyBytes(const Args &a) {
     walk<Layout>(
         a,
         [&](u64 at, u32 n) {
-            ulonglong2 v[Layout::UNROLL];
-            EACH_VECTOR(i, n) v[i] = __ldcg(vectorAt<Layout>(a.src + at, i));
-            EACH_VECTOR(i, n) __stcg(vectorAt<Layout>(a.dst + at, i), v[i]);
+            typename Layout::Vector v[Layout::UNROLL];
+            EACH_VECTOR(i, n) v[i] = loadVector(vectorAt<Layout>(a.src + at, i));
+            EACH_VECTOR(i, n) storeVector(vectorAt<Layout>(a.dst + at, i), v[i]);
         },
         [&](u64 at) { *(u8 *)(a.dst + at) = __ldcg((u8 *)(a.src + at)); });
 }
@@ -26,10 +31,10 @@ template <class Layout> __device__ inline void readBytes(const Args &a) {
     walk<Layout>(
         a,
         [&](u64 at, u32 n) {
-            ulonglong2 v[Layout::UNROLL] = {};
-            EACH_VECTOR(i, n) v[i] = __ldcg(vectorAt<Layout>(a.src + at, i));
-            for (const ulonglong2 &loaded : v) {
-                sum += loaded.x + loaded.y;
+            typename Layout::Vector v[Layout::UNROLL] = {};
+            EACH_VECTOR(i, n) v[i] = loadVector(vectorAt<Layout>(a.src + at, i));
+            for (const auto &loaded : v) {
+                sum += sumOfWords(loaded);
             }
         },
         [&](u64 at) { sum += u64(__ldcg((u8 *)(a.src + at))) << at % 8 * 8; });
@@ -38,10 +43,14 @@ template <class Layout> __device__ inline void readBytes(const Args &a) {
 
 // Writes the pattern: both the write test and the fill before every other.
 template <class Layout> __device__ inline void writeBytes(const Args &a) {
+    typedef typename Layout::Vector Vector;
     walk<Layout>(
         a,
         [&](u64 at, u32 n) {
-            EACH_VECTOR(i, n) __stcg(vectorAt<Layout>(a.dst + at, i), patternVector(a, at + i * Layout::gap() * 16));
+            EACH_VECTOR(i, n) {
+                const u64 offset = at + i * Layout::gap() * u32(sizeof(Vector));
+                storeVector(vectorAt<Layout>(a.dst + at, i), patternVector<Vector>(a, offset));
+            }
         },
         [&](u64 at) { *(u8 *)(a.dst + at) = patternByte(a, at); });
 }
@@ -51,12 +60,15 @@ template <class Layout> __device__ inline void writeBytes(const Args &a) {
 
 BANDWIDTH_KERNEL(gpubw_copy_32k, copyBytes, Tiles32K)
 BANDWIDTH_KERNEL(gpubw_copy_8k, copyBytes, Tiles8K)
+BANDWIDTH_KERNEL(gpubw_copy_wide, copyBytes, TilesWide)
 BANDWIDTH_KERNEL(gpubw_copy_strided, copyBytes, Strided)
 BANDWIDTH_KERNEL(gpubw_read_32k, readBytes, Tiles32K)
 BANDWIDTH_KERNEL(gpubw_read_8k, readBytes, Tiles8K)
+BANDWIDTH_KERNEL(gpubw_read_wide, readBytes, TilesWide)
 BANDWIDTH_KERNEL(gpubw_read_strided, readBytes, Strided)
 BANDWIDTH_KERNEL(gpubw_write_32k, writeBytes, Tiles32K)
 BANDWIDTH_KERNEL(gpubw_write_8k, writeBytes, Tiles8K)
+BANDWIDTH_KERNEL(gpubw_write_wide, writeBytes, TilesWide)
 BANDWIDTH_KERNEL(gpubw_write_strided, writeBytes, Strided)
 
 // Compares src with the pattern. out[0] counts the wrong vectors and tail
@@ -74,10 +86,10 @@ extern "C" __global__ void __launch_bounds__(Tiles32K::THREADS) gpubw_verify(Arg
         a,
         [&](u64 at, u32 n) {
             ulonglong2 v[Layout::UNROLL];
-            EACH_VECTOR(i, n) v[i] = __ldcg(vectorAt<Layout>(a.src + at, i));
+            EACH_VECTOR(i, n) v[i] = loadVector(vectorAt<Layout>(a.src + at, i));
             EACH_VECTOR(i, n) {
                 const u64 offset = at + i * Layout::gap() * 16;
-                const ulonglong2 want = patternVector(a, offset);
+                const ulonglong2 want = patternVector<ulonglong2>(a, offset);
                 const u64 low = v[i].x ^ want.x;
                 const u64 high = v[i].y ^ want.y;
                 if (low | high) {
@@ -105,7 +117,7 @@ extern "C" __global__ void __launch_bounds__(Tiles32K::THREADS, Tiles32K::BLOCKS
         a,
         [&](u64 at, u32 n) {
             ulonglong2 v[Layout::UNROLL];
-            EACH_VECTOR(i, n) v[i] = __ldcg(vectorAt<Layout>(a.src + at, i));
+            EACH_VECTOR(i, n) v[i] = loadVector(vectorAt<Layout>(a.src + at, i));
             EACH_VECTOR(i, n) multicastVector(u64(vectorAt<Layout>(a.dst + at, i)), v[i]);
         },
         [&](u64 at) {

@@ -3,14 +3,14 @@
 // The launch gives the shared memory, and the stages divide it equally.
 #pragma once
 
-// A block's place in its share of all the copies: every gridDim.x-th chunk of each.
+// A block's place in its share of the work: every gridDim.x-th chunk of every gridDim.y-th copy.
 struct Cursor {
     u32 chunkBytes;
     u64 copyBytes;
     u32 copy;
     u64 offset;
 
-    __device__ Cursor(u32 chunk, u64 whole) : chunkBytes(chunk), copyBytes(whole), copy(0), offset(start()) {}
+    __device__ Cursor(u32 chunk, u64 whole) : chunkBytes(chunk), copyBytes(whole), copy(blockIdx.y), offset(start()) {}
     __device__ u64 start() const { return u64(blockIdx.x) * chunkBytes; }
     __device__ u64 at(const Args &a) const { return slotOffset(a, copy) + offset; }
     __device__ u32 bytes() const { return copyBytes - offset < chunkBytes ? copyBytes - offset : chunkBytes; }
@@ -18,7 +18,7 @@ struct Cursor {
         offset += u64(gridDim.x) * chunkBytes;
         if (offset >= copyBytes) {
             offset = start();
-            copy++;
+            copy += gridDim.y;
         }
     }
 };
@@ -28,7 +28,7 @@ __device__ inline void copyTails(const Args &a) {
     if (blockIdx.x != 0 || threadIdx.x < 16 || threadIdx.x - 16 >= a.size % 16) {
         return;
     }
-    for (u32 copy = 0; copy < a.count; copy++) {
+    for (u32 copy = blockIdx.y; copy < a.count; copy += gridDim.y) {
         const u64 at = slotOffset(a, copy) + a.size / 16 * 16 + threadIdx.x - 16;
         *(u8 *)(a.dst + at) = __ldcg((u8 *)(a.src + at));
     }

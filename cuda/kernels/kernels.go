@@ -16,17 +16,20 @@ var Image []byte
 // A Name is a kernel's symbol in Image.
 type Name string
 
-// The kernels. Copy, read and write each come in three layouts, which args.cuh describes.
+// The kernels. Copy, read and write each come in four layouts, which args.cuh describes.
 const (
 	Gate         Name = "gpubw_gate"
 	Copy32K      Name = "gpubw_copy_32k"
 	Copy8K       Name = "gpubw_copy_8k"
+	CopyWide     Name = "gpubw_copy_wide"
 	CopyStrided  Name = "gpubw_copy_strided"
 	Read32K      Name = "gpubw_read_32k"
 	Read8K       Name = "gpubw_read_8k"
+	ReadWide     Name = "gpubw_read_wide"
 	ReadStrided  Name = "gpubw_read_strided"
 	Write32K     Name = "gpubw_write_32k"
 	Write8K      Name = "gpubw_write_8k"
+	WriteWide    Name = "gpubw_write_wide"
 	WriteStrided Name = "gpubw_write_strided"
 	Verify       Name = "gpubw_verify"
 	Broadcast    Name = "gpubw_broadcast"
@@ -40,8 +43,10 @@ const (
 // All lists every kernel.
 func All() []Name {
 	return []Name{
-		Gate, Copy32K, Copy8K, CopyStrided, Read32K, Read8K, ReadStrided, Write32K, Write8K, WriteStrided,
-		Verify, Broadcast, BulkCopy1, BulkCopy4, Chain, Chase, BulkChase,
+		Copy32K, Copy8K, CopyWide, CopyStrided,
+		Read32K, Read8K, ReadWide, ReadStrided,
+		Write32K, Write8K, WriteWide, WriteStrided,
+		Gate, Verify, Broadcast, BulkCopy1, BulkCopy4, Chain, Chase, BulkChase,
 	}
 }
 

@@ -17,6 +17,35 @@ __device__ inline u32 loadFresh(u64 address) {
     return value;
 }
 
+// 256-bit accesses came with compute capability 10.0 and CUDA 12.9. Other code makes two of 128 bits.
+#if __CUDA_ARCH__ >= 1000 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1209
+
+__device__ inline Wide loadVector(const Wide *from) {
+    Wide v;
+    asm volatile("ld.global.cg.v4.u64 {%0, %1, %2, %3}, [%4];"
+                 : "=l"(v.low.x), "=l"(v.low.y), "=l"(v.high.x), "=l"(v.high.y)
+                 : "l"(from)
+                 : "memory");
+    return v;
+}
+
+__device__ inline void storeVector(Wide *to, Wide v) {
+    asm volatile("st.global.cg.v4.u64 [%0], {%1, %2, %3, %4};" ::"l"(to), "l"(v.low.x), "l"(v.low.y), "l"(v.high.x),
+                 "l"(v.high.y)
+                 : "memory");
+}
+
+#else
+
+__device__ inline Wide loadVector(const Wide *from) { return {__ldcg(&from->low), __ldcg(&from->high)}; }
+
+__device__ inline void storeVector(Wide *to, Wide v) {
+    __stcg(&to->low, v.low);
+    __stcg(&to->high, v.high);
+}
+
+#endif
+
 // Adds up a value from every thread of a block, with one atomic for all. Atomics on
 // one address take turns, and one for each warp of a small tile would limit the rate.
 template <u32 THREADS> __device__ inline void addFromBlock(u64 *total, u64 value) {

@@ -51,7 +51,11 @@ func (g *gpu) CannotRun(kernel machine.Kernel) string {
 	if needsScheduling && !g.machine.model.gpu.hasNVLinkScheduling {
 		return "NVLink-centric scheduling needs compute capability 10.0"
 	}
-	isBulk := slices.Contains(machine.Candidates(machine.Copy, report.EngineTMA, false), kernel)
+	// The two came with the same GPUs.
+	if kernel == machine.KernelTileWide && !g.machine.model.gpu.hasNVLinkScheduling {
+		return "256-bit loads need compute capability 10.0"
+	}
+	isBulk := slices.Contains(machine.Candidates(machine.Copy, report.EngineTMA, true), kernel)
 	if isBulk && !g.machine.model.gpu.hasTMA {
 		return "the bulk-copy unit needs compute capability 9.0"
 	}

@@ -28,6 +28,8 @@ inline void must(bool condition) { condition ? void() : abort(); }
 
 template <class T> T __ldcg(const T *p) { return must(u64(p) % sizeof(T) == 0), *p; }
 template <class T> void __stcg(T *p, T value) { must(u64(p) % sizeof(T) == 0), *p = value; }
+inline Wide loadVector(const Wide *from) { return __ldcg(from); }
+inline void storeVector(Wide *to, Wide v) { __stcg(to, v); }
 inline int __ffsll(u64 x) { return __builtin_ffsll(x); }
 inline void __threadfence_system() { __sync_synchronize(); }
 inline void atomicAdd(u64 *total, u64 value) { *total += value; }

@@ -14,6 +14,7 @@
 //   blocking         launches wait for their kernel
 //   lazy             a stream holds its work back until it is queried, as on Windows
 //   pin-limit:MIB    no more host memory than that can be pinned
+//   no-register:CODE cuMemHostRegister returns that error
 //
 // These strike only device 1:
 //

@@ -37,6 +37,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
         KERNEL(gpubw_copy_32k),    KERNEL(gpubw_copy_8k),     KERNEL(gpubw_copy_strided),
         KERNEL(gpubw_read_32k),    KERNEL(gpubw_read_8k),     KERNEL(gpubw_read_strided),
         KERNEL(gpubw_write_32k),   KERNEL(gpubw_write_8k),    KERNEL(gpubw_write_strided),
+        KERNEL(gpubw_copy_wide),   KERNEL(gpubw_read_wide),   KERNEL(gpubw_write_wide),
         KERNEL(gpubw_bulk_copy_1), KERNEL(gpubw_bulk_copy_4), KERNEL(gpubw_broadcast),
         KERNEL(gpubw_chain),       KERNEL(gpubw_chase),       KERNEL(gpubw_bulk_chase),
         KERNEL(gpubw_gate),        KERNEL(gpubw_verify),

@@ -94,6 +94,7 @@ CUresult cuMemHostAlloc(void **address, size_t bytes, unsigned) {
 
 CUresult cuMemHostRegister(void *address, size_t bytes, unsigned) {
     IN_CONTEXT;
+    if (fault("no-register")) return CUresult(fault("no-register"));
     REQUIRE(mayPin(bytes), OPERATING_SYSTEM);
     REQUIRE(!rangeOf(CUdeviceptr(address), 1), HOST_MEMORY_ALREADY_REGISTERED);
     return add(CUdeviceptr(address), Range::Registered, bytes);

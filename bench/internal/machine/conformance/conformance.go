@@ -64,6 +64,7 @@ func checks() []check {
 		check{name: "clock", claim: "device time agrees with the host's clock", run: clock},
 		check{name: "huge-pages", claim: "buffers that ask for huge pages carry the right bytes", run: hugePages},
 		check{name: "cpu", claim: "the CPUs copy the right bytes and follow their chain", run: onCPUs},
+		check{name: "nvml", claim: "NVML answers while the GPU works", run: nvmlAnswers},
 		check{name: "peer", claim: "copies to and from another GPU move the right bytes", run: peers},
 		check{name: "multicast", claim: "a broadcast reaches every GPU of its group", run: multicast},
 	)

@@ -9,7 +9,7 @@ import (
 )
 
 // sizes lie on both sides of every boundary in the kernels: the vector, the stage and the tile.
-var sizes = []int64{1, 15, 16, 17, 1000, 8192, 8192 + 16, 32768 - 1, 32768 + 16, 1<<20 + 7}
+var sizes = []int64{1, 15, 16, 17, 32 + 31, 1000, 8192, 8192 + 16, 16384 + 17, 32768 - 1, 32768 + 16, 1<<20 + 7}
 
 // room holds the longest walk of those sizes.
 const room = 8 << 20
@@ -120,11 +120,11 @@ func kernel(r *rig, k machine.Kernel) {
 	if toHost {
 		r.hostCopies(by)
 	}
-	switch {
-	case by.does(machine.Read, true):
+	if by.does(machine.Read, true) {
 		large := r.largeSize()
 		r.readsAndWrites(by, r.onGPU(max(room, large)), once(large))
-	case by.does(machine.Read, false):
+	}
+	if toHost && by.does(machine.Read, false) {
 		r.readsAndWrites(by, r.pinned(room), once(room))
 	}
 }
@@ -179,7 +179,9 @@ func wrongByte(r *rig) {
 func hugePages(r *rig) {
 	const size = 8<<20 + 5
 	m, _, err := r.m.AllocHost(machine.HostRequest{Bytes: size, NUMA: machine.AnyNode, Huge: true, PinnedBy: r.gpu.GPU})
-	src := r.keep("huge pages", m, err)
+	// Only -H needs the driver to register memory, and some systems do not let it.
+	r.mustUnlessRefused(err)
+	src := r.keep("huge pages", m, nil)
 	dst := r.onGPU(size)
 	for _, engine := range r.hostEngines() {
 		r.copyArrives(mover{engine: engine}, src, dst, once(size), 1)

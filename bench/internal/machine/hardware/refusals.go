@@ -45,6 +45,9 @@ func classify(err error) error {
 
 // pinError is for pinning host memory. Systems that limit it, as Windows and WSL do, refuse in several ways.
 func pinError(err error) error {
+	if errors.Is(err, cuda.ErrNoRegister) {
+		return fmt.Errorf("%w: %w", machine.ErrUnsupported, err)
+	}
 	return mark(err, errPinLimit,
 		cuda.ErrOutOfMemory, cuda.ErrAlreadyMapped, cuda.ErrOperatingSystem, cuda.ErrInvalidValue, cuda.ErrNotPermitted)
 }

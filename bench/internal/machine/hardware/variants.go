@@ -25,6 +25,8 @@ type variant struct {
 	// tiled asks for a block for each tile, where that is safe.
 	tiled      bool
 	nvlinkHint bool
+	// leastMajor is the compute capability that it needs.
+	leastMajor int
 }
 
 // A shaper picks the kernel for an operation, and its blocks.
@@ -37,23 +39,27 @@ var variants = map[machine.Kernel]variant{
 	machine.KernelResidentNVLink: {engine: report.EngineSM, shape: tiles32K, nvlinkHint: true},
 	machine.KernelTile32K:        {engine: report.EngineSM, shape: tiles32K, tiled: true},
 	machine.KernelTile8K:         {engine: report.EngineSM, shape: tiles8K, tiled: true},
-	machine.KernelBulk4x8K:       {engine: report.EngineTMA, shape: bulk4x8K},
-	machine.KernelBulk1x32K:      {engine: report.EngineTMA, shape: bulk1x32K},
-	machine.KernelBulkFull:       {engine: report.EngineTMA, shape: bulkFull},
+	machine.KernelTileWide:       {engine: report.EngineSM, shape: tilesWide, tiled: true, leastMajor: blackwell},
+	machine.KernelBulk4x8K:       {engine: report.EngineTMA, shape: bulk4x8K, leastMajor: hopper},
+	machine.KernelBulk1x32K:      {engine: report.EngineTMA, shape: bulk1x32K, leastMajor: hopper},
+	machine.KernelBulkFull:       {engine: report.EngineTMA, shape: bulkFull, leastMajor: hopper},
+	machine.KernelBulkTile:       {engine: report.EngineTMA, shape: bulk1x16K, tiled: true, leastMajor: hopper},
 }
 
 // layouts names an operation's kernel in each layout.
-var layouts = map[machine.Op]struct{ strided, tiles32K, tiles8K kernels.Name }{
-	machine.Copy:  {strided: kernels.CopyStrided, tiles32K: kernels.Copy32K, tiles8K: kernels.Copy8K},
-	machine.Read:  {strided: kernels.ReadStrided, tiles32K: kernels.Read32K, tiles8K: kernels.Read8K},
-	machine.Write: {strided: kernels.WriteStrided, tiles32K: kernels.Write32K, tiles8K: kernels.Write8K},
+var layouts = map[machine.Op]struct{ strided, t32K, t8K, wide kernels.Name }{
+	machine.Copy:  {strided: kernels.CopyStrided, t32K: kernels.Copy32K, t8K: kernels.Copy8K, wide: kernels.CopyWide},
+	machine.Read:  {strided: kernels.ReadStrided, t32K: kernels.Read32K, t8K: kernels.Read8K, wide: kernels.ReadWide},
+	machine.Write: {strided: kernels.WriteStrided, t32K: kernels.Write32K, t8K: kernels.Write8K, wide: kernels.WriteWide},
 }
 
-func strided(op machine.Op, _ device) kernels.Shape  { return kernels.Strided(layouts[op].strided) }
-func tiles32K(op machine.Op, _ device) kernels.Shape { return kernels.Tiles32K(layouts[op].tiles32K) }
-func tiles8K(op machine.Op, _ device) kernels.Shape  { return kernels.Tiles8K(layouts[op].tiles8K) }
-func bulk4x8K(machine.Op, device) kernels.Shape      { return kernels.Bulk4(8 << 10) }
-func bulk1x32K(machine.Op, device) kernels.Shape     { return kernels.Bulk1(32 << 10) }
+func strided(op machine.Op, _ device) kernels.Shape   { return kernels.Strided(layouts[op].strided) }
+func tiles32K(op machine.Op, _ device) kernels.Shape  { return kernels.Tiles32K(layouts[op].t32K) }
+func tiles8K(op machine.Op, _ device) kernels.Shape   { return kernels.Tiles8K(layouts[op].t8K) }
+func tilesWide(op machine.Op, _ device) kernels.Shape { return kernels.Tiles32K(layouts[op].wide) }
+func bulk4x8K(machine.Op, device) kernels.Shape       { return kernels.Bulk4(8 << 10) }
+func bulk1x16K(machine.Op, device) kernels.Shape      { return kernels.Bulk1(16 << 10) }
+func bulk1x32K(machine.Op, device) kernels.Shape      { return kernels.Bulk1(32 << 10) }
 func bulkFull(_ machine.Op, d device) kernels.Shape {
 	return kernels.LargestBulk4(d.SharedBytesPerBlock)
 }
@@ -65,8 +71,8 @@ func (g *gpu) CannotRun(k machine.Kernel) string {
 		return fmt.Sprintf("there is no kernel %q", k)
 	case g.noKernels != "":
 		return g.noKernels
-	case v.engine == report.EngineTMA && g.Major < hopper:
-		return fmt.Sprintf("kernel %s needs compute capability 9.0", k)
+	case g.Major < v.leastMajor:
+		return fmt.Sprintf("kernel %s needs compute capability %d.0", k, v.leastMajor)
 	case v.nvlinkHint && g.noNVLinkHint != "":
 		return fmt.Sprintf("kernel %s %s", k, g.noNVLinkHint)
 	}
