@@ -177,6 +177,12 @@ func (o Options) parse(command string, c *session.Config) *session.Refusal {
 	if err != nil {
 		return session.BadOption("--test", "", err)
 	}
+	if o.Kernel != "" && command == session.Run {
+		err = plan.CheckKernel(c.Request.Kernel, c.Specs, c.Custom)
+		if err != nil {
+			return session.BadOption("--kernel", o.Kernel, err)
+		}
+	}
 	// The network cannot be seen to be idle, and other jobs share it.
 	if o.NoNetwork || o.IdleOnly {
 		c.Specs = slices.DeleteFunc(c.Specs, plan.Spec.IsNetwork)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"gpubw/bench"
+	"gpubw/bench/internal/machine"
 	"gpubw/bench/report"
 )
 
@@ -63,8 +64,8 @@ func TestPinningAKernel(t *testing.T) {
 	if kernelsOf(r.Tests[0]) != "stride" || !near(r.Tests[0].Summary.Max, 0.9*370) {
 		t.Errorf("%s: %+v", kernelsOf(r.Tests[0]), r.Tests[0].Summary)
 	}
-	if kernelsOf(r.Tests[1]) != "bulk-4x8k" {
-		t.Errorf("where it does not apply, %s was used in place of the default", kernelsOf(r.Tests[1]))
+	if r.Tests[1].Status != report.Skipped || !strings.Contains(r.Tests[1].Reason, "bulk-4x8k") {
+		t.Errorf("where it does not apply: %s with %s (%s)", r.Tests[1].Status, kernelsOf(r.Tests[1]), r.Tests[1].Reason)
 	}
 
 	o.Kernel = "stride-nvlink"
@@ -81,6 +82,41 @@ func TestPinningAKernel(t *testing.T) {
 	}
 }
 
+func TestAPinnedKernelIsNeverReplaced(t *testing.T) {
+	for _, kernel := range machine.Kernels() {
+		o := simulated("gb200")
+		o.Kernel = string(kernel)
+		o.Devices = []string{"0-1"}
+		used := cells(run(t, o), func(c report.Cell) bool { return c.Kernel != "" })
+		other := slices.IndexFunc(used, func(c report.Cell) bool { return c.Kernel != o.Kernel })
+		if len(used) == 0 || other >= 0 {
+			t.Errorf("--kernel %s: %d cells used a variant, and number %d another", kernel, len(used), other)
+		}
+	}
+}
+
+func TestAKernelThatNoSelectedTestCanUseIsRefused(t *testing.T) {
+	for _, c := range []struct {
+		kernel, want     string
+		tests, transfers []string
+	}{
+		{kernel: "stride", tests: []string{"0", "32", "host_memcpy", "*broadcast*", "network_*"}, want: "no kernel variants"},
+		{kernel: "stride", transfers: []string{"gpu0->gpu1"}, want: "no kernel variants"},
+		{kernel: "tile-8k", tests: []string{"0", "16"}, want: "choose from stride, resident, stride-nvlink"},
+		{kernel: "bulk-tile", tests: []string{"device_to_device_memcpy_*_tma"}, want: "choose from bulk-4x8k"},
+		{kernel: "tile-8k", transfers: []string{"gpu0->gpu1:sm"}, want: "choose from stride"},
+	} {
+		o := simulated("hgx-h100")
+		o.Kernel = c.kernel
+		o.Tests = c.tests
+		o.Transfers = c.transfers
+		_, err := bench.Run(t.Context(), o)
+		if !errors.Is(err, bench.ErrUsage) || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}
+
 // Without verification the test itself cannot see the wrong data, so only the trial can have.
 func TestWrongDataInATrialIsNotLost(t *testing.T) {
 	o := simulated("h100", "corrupt")
@@ -91,16 +127,16 @@ func TestWrongDataInATrialIsNotLost(t *testing.T) {
 	}
 }
 
-// BenchmarkChoosingKernels reports the simulated time that the trials add to a run of every test.
+// BenchmarkChoosingKernels reports the simulated time that the trials add to the tests of loads and stores.
 func BenchmarkChoosingKernels(b *testing.B) {
 	for _, machine := range []string{"h100", "hgx-h100", "pcie-4gpu", "gb200:2"} {
 		b.Run(machine, func(b *testing.B) {
 			var added float64
 			for b.Loop() {
 				o := simulated(machine)
-				added = run(b, o).DurationS
+				added = run(b, o, "*_sm").DurationS
 				o.Kernel = "stride"
-				added -= run(b, o).DurationS
+				added -= run(b, o, "*_sm").DurationS
 			}
 			b.ReportMetric(added, "simulated-s")
 		})

@@ -38,7 +38,7 @@ func (r *TestRun) measure(batch plan.Batch) ([]*result, error) {
 	var all []*transfer
 	for i, m := range batch {
 		for _, t := range m.Transfers {
-			all = append(all, &transfer{Transfer: t, id: len(all), measurement: i})
+			all = append(all, &transfer{Transfer: t, id: len(all), measurement: i, kernel: r.kernelFor(m, t)})
 		}
 	}
 	results := make([]*result, len(batch))

@@ -45,7 +45,7 @@ func (r *TestRun) cellsOf(m *plan.Measurement) []report.Cell {
 			cell.Reason = m.Skip.Reason
 			continue
 		}
-		cell.Kernel = string(r.kernelFor(first))
+		cell.Kernel = string(r.kernelFor(m, first))
 		measured.relocate(cell, first)
 		setVia(cell, measured.via[m.Series[planned.Series][0]])
 		f := measured.failureOf(m, planned.Series)

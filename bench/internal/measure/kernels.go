@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -184,17 +185,40 @@ func (r *Runner) UseKernels(choices []Choice) {
 	}
 }
 
-// kernelFor returns the variant that makes a transfer. It is empty for work that has no variants.
-func (r *TestRun) kernelFor(t plan.Transfer) machine.Kernel {
+// kernelFor returns the variant that makes one of a measurement's transfers. It is empty for work that has no variants.
+//
+// Kernels that share a GPU all get one variant. Each takes its share of the room by its own occupancy, and the
+// registers of two different ones may not fit on a multiprocessor together.
+func (r *TestRun) kernelFor(m *plan.Measurement, t plan.Transfer) machine.Kernel {
+	kernel := r.kernelAlone(t)
+	if kernel == "" {
+		return ""
+	}
+	for _, other := range m.Transfers {
+		sharesGPU := other.By == t.By && other.Engine == t.Engine
+		if sharesGPU && r.kernelAlone(other) != kernel {
+			// The default between two memories also runs within one.
+			return machine.Candidates(t.Op, t.Engine, false)[0]
+		}
+	}
+	return kernel
+}
+
+// kernelAlone returns the variant for a transfer that has its GPU to itself. The plan has already left out the
+// transfers that a pinned variant cannot make.
+func (r *TestRun) kernelAlone(t plan.Transfer) machine.Kernel {
 	candidates := t.Candidates()
 	if len(candidates) == 0 {
 		return ""
 	}
+	return cmp.Or(r.trialKernel, r.runner.settings.Kernel, r.chosenKernel(t), candidates[0])
+}
+
+// chosenKernel returns the job's choice for a transfer, unless it is the default or this GPU's driver cannot run it.
+func (r *TestRun) chosenKernel(t plan.Transfer) machine.Kernel {
 	chosen := r.runner.kernels[r.scope.KindOf(t)]
-	for _, kernel := range []machine.Kernel{r.trialKernel, r.runner.settings.Kernel, chosen} {
-		if slices.Contains(candidates, kernel) && r.scope.GPU(t.By).CannotRun(kernel) == "" {
-			return kernel
-		}
+	if r.scope.GPU(t.By).CannotRun(chosen) != "" {
+		return ""
 	}
-	return candidates[0]
+	return chosen
 }

@@ -49,7 +49,7 @@ func (o oneSided) connect(running []*transfer, prepared []status) []status {
 				Op:      t.Op,
 				Engine:  t.Engine,
 				Staged:  t.Staged,
-				Kernel:  o.kernelFor(t.Transfer),
+				Kernel:  t.kernel,
 				Walk:    t.Walk(),
 				Pattern: o.pattern(t),
 				Shares:  kernels[t.By],

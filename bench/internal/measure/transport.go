@@ -48,6 +48,7 @@ type transfer struct {
 	plan.Transfer
 	// id is its index among the batch's transfers, and measurement that of its measurement in the batch.
 	id, measurement int
+	kernel          machine.Kernel
 	failure         *failure
 	// copies counts those that this attempt has made, not counting the burst that is running.
 	copies int

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,14 +27,42 @@ type PathKind struct {
 
 // ParseKernel reads the value of --kernel.
 func ParseKernel(name string) (machine.Kernel, error) {
-	var names []string
 	for _, kernel := range machine.Kernels() {
 		if strings.EqualFold(name, string(kernel)) {
 			return kernel, nil
 		}
+	}
+	return "", fmt.Errorf("there is no such kernel variant: choose from %s", wordKernels(machine.Kernels()))
+}
+
+func wordKernels(kernels []machine.Kernel) string {
+	var names []string
+	for _, kernel := range kernels {
 		names = append(names, string(kernel))
 	}
-	return "", fmt.Errorf("there is no such kernel variant: choose from %s", strings.Join(names, ", "))
+	return strings.Join(names, ", ")
+}
+
+// CheckKernel returns an error if none of some tests of the catalogue, and none of the user's own transfers, could use
+// a variant.
+func CheckKernel(kernel machine.Kernel, specs []Spec, custom Custom) error {
+	var candidates []machine.Kernel
+	for _, spec := range specs {
+		t, _ := spec.example()
+		t.Engine = spec.Engine
+		candidates = append(candidates, t.Candidates()...)
+	}
+	for _, t := range custom {
+		candidates = append(candidates, machine.Candidates(machine.Copy, t.engine, t.src == t.dst)...)
+	}
+	usable := slices.DeleteFunc(machine.Kernels(), func(k machine.Kernel) bool { return !slices.Contains(candidates, k) })
+	switch {
+	case slices.Contains(usable, kernel):
+		return nil
+	case len(usable) == 0:
+		return errors.New("the selected tests have no kernel variants: only copies, reads and writes by sm or tma do")
+	}
+	return fmt.Errorf("none of the selected tests can use this variant: choose from %s", wordKernels(usable))
 }
 
 // Candidates lists the kernel variants that can make the transfer, the default first.
@@ -82,9 +111,16 @@ func (s *Scope) Trial(t Transfer) *Measurement {
 // whyNotPinnedKernel returns the reason that the variant which the user pinned cannot make a transfer.
 func (s *Scope) whyNotPinnedKernel(t Transfer) Skip {
 	kernel := s.request.Kernel
-	reason := s.GPU(t.By).CannotRun(kernel)
-	if reason == "" || !slices.Contains(t.Candidates(), kernel) {
+	candidates := t.Candidates()
+	if kernel == "" || len(candidates) == 0 {
 		return Skip{}
 	}
-	return Skip{Reason: fmt.Sprintf("the kernel variant %s cannot run here: %s", kernel, reason)}
+	if !slices.Contains(candidates, kernel) {
+		return Skip{Reason: fmt.Sprintf("--kernel %s does not apply; the variants are %s", kernel, wordKernels(candidates))}
+	}
+	reason := s.GPU(t.By).CannotRun(kernel)
+	if reason != "" {
+		return Skip{Reason: fmt.Sprintf("the kernel variant %s cannot run here: %s", kernel, reason)}
+	}
+	return Skip{}
 }
