@@ -34,6 +34,8 @@ var (
 	ErrOutOfMemory = errors.New("too little memory is free")
 	// ErrTooManyPeers means that one of two GPUs must give up a peer first. It also matches ErrUnsupported.
 	ErrTooManyPeers = fmt.Errorf("%w: a GPU already has as many peers as it can", ErrUnsupported)
+	// ErrMulticast means that GPUs which offer multicast could not set it up. NCCL then fails too.
+	ErrMulticast = errors.New("the GPUs offer multicast, but the driver cannot set it up")
 	// ErrSticky marks an error after which all CUDA work in this process fails, on every GPU.
 	// The GPU that returns it need not be the one that caused it.
 	ErrSticky = errors.New("this process can no longer use CUDA")

@@ -2,6 +2,7 @@ package measure
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"gpubw/bench/internal/cluster"
@@ -55,7 +56,7 @@ func (r *TestRun) formMulticastGroup(bytes int64) (*multicastGroup, error) {
 	}
 	for _, stage := range []func(*member) error{g.create, g.join, g.bind} {
 		var mine status
-		mine.Failure = g.each(func(m *member) *failure { return failureAt(stage(m), m.place) })
+		mine.Failure = g.each(func(m *member) *failure { return m.failureOf(stage(m)) })
 		mine.Handle = g.handle
 		agreed, err := cluster.Agree(r.group, r.name+": multicast", mine, firstOfEach)
 		g.handle = agreed.Handle
@@ -65,6 +66,15 @@ func (r *TestRun) formMulticastGroup(bytes int64) (*multicastGroup, error) {
 		}
 	}
 	return g, nil
+}
+
+// failureOf describes an error, if there is one, in forming the group. The switches are the node's, so no GPU is blamed
+// when the driver cannot set them up.
+func (m *member) failureOf(err error) *failure {
+	if errors.Is(err, machine.ErrMulticast) {
+		return &failure{Cause: report.CodeFabric, Reason: err.Error(), Blame: []report.Place{report.Place(m.place.Node())}}
+	}
+	return failureAt(err, m.place)
 }
 
 func firstOfEach(all []status) status {

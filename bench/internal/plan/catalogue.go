@@ -308,8 +308,16 @@ var Catalogue = sync.OnceValue(func() []Spec {
 			},
 		}),
 		networkTests(),
+		on(sm, []Spec{{
+			Name:     "one_to_all_broadcast",
+			About:    "The first GPU writes one multicast address that reaches all.",
+			Note:     "The source's bytes are counted once, however many GPUs receive them.",
+			template: single(report.Total, 2, broadcastFromFirst),
+		}}),
 	)
 })
+
+func broadcastFromFirst(s *Scope) *Measurement { return together(s.broadcast(s.GPUs[0].Place)) }
 
 // localCopy is the one test whose name does not end in its engine.
 var localCopy = Spec{
@@ -338,10 +346,11 @@ func multinode(specs []Spec) []Spec {
 	return specs
 }
 
-// CheckTests names the fewest tests that cross every link in both directions.
+// CheckTests names the fewest tests that cross every link in both directions. Multicast can break while copies
+// work, so one broadcast is among them.
 func CheckTests() []string {
 	return append([]string{
 		"host_to_device_memcpy_ce", "device_to_host_memcpy_ce", "device_local_copy",
-		"device_to_device_memcpy_write_ce", "multinode_device_to_device_memcpy_write_ce",
+		"device_to_device_memcpy_write_ce", "one_to_all_broadcast_sm", "multinode_device_to_device_memcpy_write_ce",
 	}, networkCheckTests...)
 }

@@ -61,6 +61,9 @@ var (
 	// A kernel launch returns only when the kernel has finished.
 	faultBlockingLaunch = defineFault(faultKind{name: "blocking-launch", target: onNode})
 
+	// Copies between peers work, and no memory can be bound to a multicast object.
+	faultMulticastBroken = defineFault(faultKind{name: "multicast-broken", target: onNode, check: needsNVSwitch})
+
 	// Each look at a GPU through NVML takes this many seconds.
 	faultSlowNVML = defineFault(faultKind{
 		name:   "slow-nvml",

@@ -2,10 +2,13 @@ package sim
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"gpubw/bench/internal/machine"
 )
+
+var errNotBound = fmt.Errorf("%w: cuMulticastBindMem: CUDA_ERROR_INVALID_VALUE", machine.ErrMulticast)
 
 // A multicast implements machine.Multicast. Each rank that uses an object has a multicast of its own, with the same id.
 type multicast struct {
@@ -13,6 +16,8 @@ type multicast struct {
 	id     objectID
 	bytes  int64
 	fabric bool
+	// members counts the GPUs that must join.
+	members int
 	// windows are this rank's mappings of the object. What is written to any window arrives in all receivers.
 	windows, receivers []*memory
 }
@@ -28,9 +33,7 @@ func (g *gpu) NewMulticast(bytes int64, members int, fabric bool) (machine.Multi
 	if fabric && !m.hasIMEX(m.node) {
 		return nil, machine.ErrIMEX
 	}
-	id := m.newObjectID()
-	m.addUnjoined(id, int64(members))
-	return m.addMulticast(&multicast{gpu: g, id: id, bytes: bytes, fabric: fabric}), nil
+	return m.addMulticast(&multicast{gpu: g, id: m.newObjectID(), bytes: bytes, fabric: fabric, members: members}), nil
 }
 
 func (g *gpu) ImportMulticast(h machine.Handle) (machine.Multicast, error) {
@@ -38,7 +41,7 @@ func (g *gpu) ImportMulticast(h machine.Handle) (machine.Multicast, error) {
 	if err != nil {
 		return nil, err
 	}
-	return g.machine.addMulticast(&multicast{gpu: g, id: e.id, bytes: h.Bytes, fabric: true}), nil
+	return g.machine.addMulticast(&multicast{gpu: g, id: e.id, bytes: h.Bytes, fabric: true, members: e.members}), nil
 }
 
 func (m *Machine) addMulticast(mc *multicast) *multicast {
@@ -47,32 +50,32 @@ func (m *Machine) addMulticast(mc *multicast) *multicast {
 	return mc
 }
 
-// addUnjoined changes, for all ranks, the number of GPUs that have yet to join a multicast object.
-func (m *Machine) addUnjoined(id objectID, change int64) {
-	m.sharing.unjoined[id] += change
-	m.record(eventUnjoined, id, change)
-}
-
 func (mc *multicast) Export() (machine.Handle, error) {
 	if !mc.fabric {
 		return machine.Handle{}, errors.New("only a fabric multicast object can be exported")
 	}
 	// The object has no content, but this event is how other ranks learn that the handle is valid.
 	mc.gpu.machine.record(eventContent, mc.id)
-	return export{id: mc.id, at: mc.gpu.at}.handle(mc.bytes, mc.fabric), nil
+	return export{id: mc.id, at: mc.gpu.at, members: mc.members}.handle(mc.bytes, mc.fabric), nil
 }
 
 func (mc *multicast) Join(member machine.GPU) error {
-	mc.gpu.machine.addUnjoined(mc.id, -1)
-	return member.(*gpu).checkAlive()
+	g := member.(*gpu)
+	m := g.machine
+	m.sharing.members[mc.id] = append(m.sharing.members[mc.id], g.at)
+	m.record(eventJoined, mc.id, int64(g.at.node), int64(g.at.gpu))
+	return g.checkAlive()
 }
 
 func (mc *multicast) Bind(member machine.GPU) (window, receiver machine.Memory, err error) {
 	m := mc.gpu.machine
-	if m.sharing.unjoined[mc.id] != 0 {
+	if len(m.sharing.members[mc.id]) != mc.members {
 		return nil, nil, errors.New("memory was bound before every GPU had joined: the driver would block")
 	}
 	g := member.(*gpu)
+	if m.has(faultMulticastBroken, g.at) {
+		return nil, nil, errNotBound
+	}
 	allocation, err := g.alloc(mc.bytes, mc.fabric)
 	if err != nil {
 		return nil, nil, err
@@ -100,6 +103,7 @@ func (mc *multicast) Close() error {
 		return errFreed
 	}
 	delete(m.sharing.multicasts, mc.id)
+	delete(m.sharing.members, mc.id)
 	m.liveObjects--
 	var errs []error
 	for _, mem := range slices.Concat(mc.windows, mc.receivers) {

@@ -28,7 +28,7 @@ const (
 	eventWritten                   // an extent that was written through a mapping
 	eventMapped                    // the change in the number of an allocation's mappings
 	eventFreed                     // none
-	eventUnjoined                  // the change in the number of GPUs that have yet to join a multicast object
+	eventJoined                    // the node and the index of a GPU that has joined a multicast object
 	eventMessages                  // a burst of messages that the rank is about to receive
 )
 
@@ -93,8 +93,8 @@ func (m *Machine) applyEvent(e event) {
 		}
 	case eventFreed:
 		delete(m.sharing.remoteContent, e.id)
-	case eventUnjoined:
-		m.sharing.unjoined[e.id] += e.args[0]
+	case eventJoined:
+		m.sharing.members[e.id] = append(m.sharing.members[e.id], gpuLocation(int(e.args[0]), int(e.args[1])))
 	}
 }
 
@@ -189,7 +189,7 @@ func encodeFlow(t transfer, size int64) []int64 {
 	for _, at := range []location{t.src, t.dst, t.initiator} {
 		args = append(args, int64(at.node), int64(at.gpu), int64(at.numa))
 	}
-	return args
+	return append(args, t.multicast.rank, t.multicast.serial)
 }
 
 func decodeFlow(args []int64) (t transfer, size int64) {
@@ -199,6 +199,7 @@ func decodeFlow(args []int64) (t transfer, size int64) {
 		src:       decodeLocation(args[3:6]),
 		dst:       decodeLocation(args[6:9]),
 		initiator: decodeLocation(args[9:12]),
+		multicast: objectID{rank: args[12], serial: args[13]},
 	}
 	return t, args[0]
 }

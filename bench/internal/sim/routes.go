@@ -17,6 +17,8 @@ type transfer struct {
 	pageable  bool
 	// staged is true for the driver's own copy between GPUs, through the host.
 	staged bool
+	// multicast is the object that a broadcast goes to.
+	multicast objectID
 }
 
 // A route is the links that a transfer crosses.
@@ -294,20 +296,15 @@ func (b routeBuilder) withinGPU(t transfer) {
 	}
 }
 
-// broadcast reaches every GPU of the rack that has an NVLink up, at the pace of the slowest.
+// broadcast reaches every GPU that has joined its multicast object, at the pace of the slowest.
 func (b routeBuilder) broadcast(t transfer) {
 	b.crossNVLinks(linkNVLinkOut, t.src)
 	fraction := b.nvlinkFraction(t.src)
-	for _, node := range b.rackMates(t.src.node) {
-		for gpu := range b.model.gpus {
-			at := gpuLocation(node, gpu)
-			if b.isOnNVSwitch(at) {
-				b.crossNVLinks(linkNVLinkIn, at)
-				fraction = min(fraction, b.nvlinkFraction(at))
-			}
-			if b.has(faultHang, at) {
-				fraction = 0
-			}
+	for _, at := range b.sharing.members[t.multicast] {
+		b.crossNVLinks(linkNVLinkIn, at)
+		fraction = min(fraction, b.nvlinkFraction(at))
+		if b.has(faultHang, at) {
+			fraction = 0
 		}
 	}
 	b.setRate(b.model.nvlink.write[t.engine] * fraction * b.rackSpeed(t.src.node))

@@ -19,18 +19,20 @@ func (id objectID) isSet() bool { return id != objectID{} }
 type export struct {
 	id objectID
 	at location
+	// members counts the GPUs that must join a multicast object.
+	members int
 }
 
-const tokenFormat = "%d.%d on %d/%d"
+const tokenFormat = "%d.%d on %d/%d for %d"
 
 func (e export) handle(bytes int64, fabric bool) machine.Handle {
-	token := fmt.Sprintf(tokenFormat, e.id.rank, e.id.serial, e.at.node, e.at.gpu)
+	token := fmt.Sprintf(tokenFormat, e.id.rank, e.id.serial, e.at.node, e.at.gpu, e.members)
 	return machine.Handle{Token: token, Bytes: bytes, Fabric: fabric}
 }
 
 func parseHandle(h machine.Handle) (export, error) {
 	e := export{at: location{numa: none}}
-	_, err := fmt.Sscanf(h.Token, tokenFormat, &e.id.rank, &e.id.serial, &e.at.node, &e.at.gpu)
+	_, err := fmt.Sscanf(h.Token, tokenFormat, &e.id.rank, &e.id.serial, &e.at.node, &e.at.gpu, &e.members)
 	return e, err
 }
 
@@ -43,8 +45,8 @@ type sharing struct {
 	remoteContent map[objectID]*content
 	// multicasts holds the multicast objects that this rank has made or imported.
 	multicasts map[objectID]*multicast
-	// unjoined counts the GPUs that have yet to join each multicast object.
-	unjoined map[objectID]int64
+	// members lists the GPUs that have joined each multicast object.
+	members map[objectID][]location
 	// unsent holds the encoded events for the next collective.
 	unsent []byte
 }
@@ -53,7 +55,7 @@ func newSharing() sharing {
 	return sharing{
 		remoteContent: map[objectID]*content{},
 		multicasts:    map[objectID]*multicast{},
-		unjoined:      map[objectID]int64{},
+		members:       map[objectID][]location{},
 	}
 }
 

@@ -119,6 +119,9 @@ func (w *work) transferBy(initiator location) transfer {
 	if w.dst != nil {
 		t.dst = w.dst.at
 		t.pageable = t.pageable || w.dst.isPageable()
+		if w.dst.multicast != nil {
+			t.multicast = w.dst.multicast.id
+		}
 	}
 	return t
 }

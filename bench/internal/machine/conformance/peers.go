@@ -17,7 +17,7 @@ func (r *rig) needPeer() device {
 
 // mustUnlessRefused is must, but skips the check if the system is not set up for a feature.
 func (r *rig) mustUnlessRefused(err error) {
-	if errors.Is(err, machine.ErrUnsupported) || errors.Is(err, machine.ErrIMEX) {
+	if errors.Is(err, machine.ErrUnsupported) || errors.Is(err, machine.ErrIMEX) || errors.Is(err, machine.ErrMulticast) {
 		r.end(Skipped, err)
 	}
 	r.must(err)

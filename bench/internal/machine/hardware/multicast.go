@@ -43,11 +43,10 @@ func (g *gpu) multicast(fabric bool, create func() (cuda.Allocation, error)) (ma
 
 // refusal marks an error that is about the system's set-up.
 func (m *multicast) refusal(err error) error {
-	err = multicastError(err)
 	if m.fabric {
-		return fabricError(err)
+		err = fabricError(err)
 	}
-	return err
+	return multicastError(err)
 }
 
 func (m *multicast) Export() (machine.Handle, error) {

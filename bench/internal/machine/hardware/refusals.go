@@ -13,14 +13,13 @@ import (
 // GPU. These functions mark them, so that they are skips and nothing is blamed.
 
 var (
-	errHidden    = fmt.Errorf("%w: let every rank see all its node's GPUs", machine.ErrUnsupported)
-	errPinLimit  = fmt.Errorf("%w for pinning", machine.ErrOutOfMemory)
-	errMulticast = fmt.Errorf("%w: multicast is not set up; see Fabric Manager's log", machine.ErrUnsupported)
+	errHidden   = fmt.Errorf("%w: let every rank see all its node's GPUs", machine.ErrUnsupported)
+	errPinLimit = fmt.Errorf("%w for pinning", machine.ErrOutOfMemory)
 )
 
 // mark wraps err in kind if it is one of the results, and is not marked yet.
 func mark(err, kind error, results ...cuda.Result) error {
-	for _, marked := range []error{machine.ErrUnsupported, machine.ErrIMEX, machine.ErrOutOfMemory} {
+	for _, marked := range []error{machine.ErrUnsupported, machine.ErrIMEX, machine.ErrOutOfMemory, machine.ErrMulticast} {
 		if errors.Is(err, marked) {
 			return err
 		}
@@ -64,7 +63,9 @@ func importError(err error) error {
 	return mark(fabricError(err), errHidden, cuda.ErrInvalidDevice)
 }
 
-// multicastError is for the calls that need Fabric Manager to program the switches.
+// multicastError is for the calls that need Fabric Manager to program the switches. They are made only on GPUs that
+// offer multicast, so this refusal does count against the node.
 func multicastError(err error) error {
-	return mark(err, errMulticast, cuda.ErrIllegalState, cuda.ErrSystemNotReady, cuda.ErrInvalidValue)
+	return mark(err, machine.ErrMulticast,
+		cuda.ErrIllegalState, cuda.ErrSystemNotReady, cuda.ErrInvalidValue, cuda.ErrNotSupported)
 }

@@ -18,11 +18,14 @@ func TestDriverErrorsAreMarkedByKind(t *testing.T) {
 	)
 	kinds := []error{
 		machine.ErrIMEX, machine.ErrUnsupported, machine.ErrOutOfMemory, machine.ErrTooManyPeers, machine.ErrSticky,
+		machine.ErrMulticast,
 	}
 	for i, c := range []struct{ err, want error }{
 		{err: importError(from(cuda.ErrInvalidHandle)), want: machine.ErrIMEX},
 		{err: importError(from(cuda.ErrInvalidDevice)), want: machine.ErrUnsupported},
-		{err: multicastError(from(cuda.ErrSystemNotReady)), want: machine.ErrUnsupported},
+		{err: multicastError(from(cuda.ErrSystemNotReady)), want: machine.ErrMulticast},
+		{err: multicastError(from(cuda.ErrNotSupported)), want: machine.ErrMulticast},
+		{err: multicastError(fabricError(from(cuda.ErrSystemNotReady))), want: machine.ErrIMEX},
 		{err: fabricError(from(cuda.ErrOutOfMemory)), want: machine.ErrOutOfMemory},
 		{err: pinError(from(cuda.ErrOperatingSystem)), want: machine.ErrOutOfMemory},
 		{err: from(cuda.ErrTooManyPeers), want: machine.ErrTooManyPeers},

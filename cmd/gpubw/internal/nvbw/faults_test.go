@@ -58,6 +58,7 @@ var faultCases = []faultCase{
 	{"low-memory:gpu=2,free=60MiB", stops, stops},
 	{"mig:gpu=2", stops, stops},
 	{"missing:gpu=2", harmless, harmless},
+	{"multicast-broken", harmless, harmless},
 	{"network-fallback", harmless, harmless},
 	{"nic-corrupt", harmless, harmless},
 	{"nic-dead", harmless, harmless},
