@@ -1,6 +1,7 @@
 package hardware
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"runtime"
@@ -15,6 +16,8 @@ import (
 // takeInventory asks the system, and unless the machine is host-only, CUDA and NVML.
 func (m *Machine) takeInventory() {
 	hostname, _ := os.Hostname()
+	// With a name each, processes on one machine count as separate nodes.
+	hostname = cmp.Or(os.Getenv("GPUBW_HOSTNAME"), hostname)
 	m.inventory = machine.Inventory{
 		ID:         hostname + " " + m.system.BootID(),
 		CacheBytes: m.system.CacheBytes(),

@@ -1,23 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
 	"slices"
-	"text/tabwriter"
+	"time"
 
 	"gpubw/bench/report"
 )
-
-// runs holds all that the table is made from.
-type runs struct {
-	nvbandwidth, gpubw result
-	// repeated are short runs of gpubw, all of the same tests.
-	repeated []result
-	// bytes is the size of one copy.
-	bytes int64
-}
 
 // A target is the range that a ratio must be in.
 type target struct {
@@ -43,9 +35,23 @@ func (t target) String() string {
 	return ""
 }
 
+// A table writes rows of Markdown.
 type table struct {
-	*tabwriter.Writer
+	io.Writer
 	missed bool
+}
+
+// newTable writes what was run where, and the table's heading.
+func newTable(w io.Writer, ours result) *table {
+	if ours.Simulated {
+		fmt.Fprint(w, "SIMULATED: these figures come from a model.\n\n")
+	}
+	node := ours.Nodes[0]
+	fmt.Fprintf(w, "%d x %s, driver %s; gpubw %s %s on %s.\n\n", len(node.GPUs), node.GPUs[0].Name,
+		cmp.Or(node.DriverVersion, "unknown"), ours.Tool.Version, ours.Tool.Commit, ours.StartedAt.Format(time.DateOnly))
+	fmt.Fprintln(w, "| | gpubw | against | ratio | target | |")
+	fmt.Fprintln(w, "| --- | --- | --- | --- | --- | --- |")
+	return &table{Writer: w}
 }
 
 func (t *table) row(what string, reference, ours float64, want target) {
@@ -55,22 +61,7 @@ func (t *table) row(what string, reference, ours float64, want target) {
 		t.missed = true
 		outcome = "MISSED"
 	}
-	fmt.Fprintf(t, "%s\t%.2f\t%.2f\t%.3f\t%s\t%s\n", what, reference, ours, ratio, want, outcome)
-}
-
-// printTable reports whether every target was met.
-func printTable(w io.Writer, all runs) (met bool, err error) {
-	if all.gpubw.Simulated {
-		fmt.Fprintln(w, "SIMULATED: these figures come from a model")
-	}
-	node := all.gpubw.Nodes[0]
-	fmt.Fprintf(w, "%d x %s, driver %s; nvbandwidth %s\n\n",
-		len(node.GPUs), node.GPUs[0].Name, node.DriverVersion, all.nvbandwidth.Tool.Version)
-	t := table{Writer: tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
-	t.againstNvbandwidth(all.nvbandwidth, all.gpubw)
-	fmt.Fprintln(t, "\t\t\t\t\t")
-	t.againstOwnTargets(all)
-	return !t.missed, t.Flush()
+	fmt.Fprintf(t, "| %s | %.2f | %.2f | %.3f | %s | %s |\n", what, ours, reference, ratio, want, outcome)
 }
 
 // bothDirections lists the pairs of tests that nvbandwidth runs with one kernel for both directions. It gives
@@ -91,7 +82,7 @@ func comparedAs(name string) []string {
 }
 
 func (t *table) againstNvbandwidth(theirs, ours result) {
-	fmt.Fprintln(t, "\tnvbandwidth\tgpubw\tratio\ttarget\t")
+	against := ", against nvbandwidth " + theirs.Tool.Version
 	for _, test := range theirs.Tests {
 		if test.Summary == nil {
 			continue
@@ -101,31 +92,31 @@ func (t *table) againstNvbandwidth(theirs, ours result) {
 		if test.Unit == report.Nanoseconds {
 			want = anyRatio
 		}
-		t.row(test.Name, theirs.mean(names...), ours.mean(names...), want)
+		t.row(test.Name+against, theirs.mean(names...), ours.mean(names...), want)
 	}
-	t.row("wall time, s", theirs.wall.Seconds(), ours.wall.Seconds(), atMost(0.1))
+	t.row("wall time in s"+against, theirs.wall.Seconds(), ours.wall.Seconds(), atMost(0.1))
 }
 
-func (t *table) againstOwnTargets(all runs) {
-	fmt.Fprintln(t, "\tagainst\tgpubw\tratio\ttarget\t")
-	node := all.gpubw.Nodes[0]
-	highest := all.gpubw.nearestItsCeiling()
+// againstOwnTargets takes a run of all the shared tests, short runs of the same few tests, and the size of a copy.
+func (t *table) againstOwnTargets(ours result, repeated []result, bytes int64) {
+	node := ours.Nodes[0]
+	highest := nearestItsCeiling(append([]result{ours}, repeated...))
 	t.row("highest reading, against its ceiling", highest.Ceiling, highest.Value, atMost(1))
 
-	local := all.repeated[0]
+	local := repeated[0]
 	best := local.mean("device_local_copy_sm")
 	// A GPU with no bulk-copy unit gives NaN, which max would return.
 	bulk := local.mean("device_local_copy_tma")
 	if bulk > best {
 		best = bulk
 	}
-	t.row("best kernel's local copy, against the copy engine's", local.mean("device_local_copy"), best, atLeast(0.98))
+	t.row("best kernel's local copy, against the copy engine's", local.mean("device_local_copy"), best, atLeast(1))
 	read := local.mean("device_local_read_sm")
-	t.row("local read, against the memory's ceiling", node.GPUs[0].MemoryRate, read, atLeast(0.9))
+	t.row("local read, against the memory's ceiling", node.GPUs[0].MemoryRate, read, atLeast(0.95))
 
 	for _, name := range []string{"host_to_device_memcpy_ce", "device_to_host_memcpy_ce", "device_local_copy"} {
 		var readings []float64
-		for _, r := range all.repeated {
+		for _, r := range repeated {
 			readings = append(readings, r.mean(name))
 		}
 		what := fmt.Sprintf("%s, highest of %d runs against lowest", name, len(readings))
@@ -133,7 +124,23 @@ func (t *table) againstOwnTargets(all runs) {
 	}
 
 	pinnedPerGPU := float64(node.PinnedBytes>>20) / float64(len(node.GPUs))
-	t.row("pinned MiB per GPU, against the size", float64(all.bytes>>20), pinnedPerGPU, atMost(2))
+	t.row("pinned MiB per GPU, against the size", float64(bytes>>20), pinnedPerGPU, atMost(2))
+}
+
+func (t *table) countChecks(checks []result) {
+	passed := 0
+	for _, r := range checks {
+		if r.Verdict == report.VerdictOK && r.showsHostLinksHealthy() {
+			passed++
+		}
+	}
+	t.row("checks that pass and show the host link healthy", float64(len(checks)), float64(passed), atLeast(1))
+}
+
+func (r result) showsHostLinksHealthy() bool {
+	return slices.ContainsFunc(r.Coverage, func(c report.Coverage) bool {
+		return c.What == report.AspectHostLink && c.Healthy > 0 && c.Faulty+c.Unchecked == 0
+	})
 }
 
 // mean returns the mean of some tests' cells, and NaN if one has none.
@@ -151,12 +158,14 @@ func (r result) mean(names ...string) float64 {
 }
 
 // nearestItsCeiling returns the cell with the highest share of its ceiling. If none has one, the Ceiling is NaN.
-func (r result) nearestItsCeiling() report.Cell {
+func nearestItsCeiling(results []result) report.Cell {
 	highest := report.Cell{Ceiling: math.NaN()}
-	for _, test := range r.Tests {
-		for _, cell := range test.Cells {
-			if cell.Share > highest.Share {
-				highest = cell
+	for _, r := range results {
+		for _, test := range r.Tests {
+			for _, cell := range test.Cells {
+				if cell.Share > highest.Share {
+					highest = cell
+				}
 			}
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"text/tabwriter"
 	"time"
 
 	"gpubw/bench"
@@ -19,31 +18,72 @@ func simulated(t *testing.T, wall time.Duration, tests string, faults ...string)
 	return result{Report: r, wall: wall}
 }
 
-func TestTable(t *testing.T) {
-	healthy := simulated(t, time.Second, "*")
-	theirs := simulated(t, 20*time.Second, "0,4,18,19,32")
-	tableFor := func(ours result) (text string, met bool) {
-		var out strings.Builder
-		all := runs{nvbandwidth: theirs, gpubw: ours, repeated: []result{healthy, healthy}, bytes: 512 << 20}
-		met, err := printTable(&out, all)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return out.String(), met
+// misses lists the rows that miss their targets, by their first words.
+func misses(t *testing.T, addRows func(*table)) string {
+	t.Helper()
+	var out strings.Builder
+	rows := &table{Writer: &out}
+	addRows(rows)
+	var missed []string
+	for _, match := range regexp.MustCompile(`(?m)^\| ([^,|]*[^,| ]).*MISSED`).FindAllStringSubmatch(out.String(), -1) {
+		missed = append(missed, match[1])
 	}
+	if rows.missed != (len(missed) > 0) || out.Len() == 0 {
+		t.Errorf("missed is %v for\n%s", rows.missed, &out)
+	}
+	return strings.Join(missed, "; ")
+}
 
-	text, met := tableFor(healthy)
-	if !met {
-		t.Errorf("a healthy machine misses a target:\n%s", text)
-	}
-	for row, ours := range map[string]result{
-		`host_to_device_memcpy_ce .* 0\.98\d `:  simulated(t, time.Second, "*", "slow:factor=0.985"),
-		`host_to_device_memcpy_ce .* NaN `:      simulated(t, time.Second, "1"),
-		`wall time, s +20\.00 +3\.00 +0\.150 +`: simulated(t, 3*time.Second, "*"),
+func TestTargetsAgainstNvbandwidth(t *testing.T) {
+	theirs := simulated(t, 20*time.Second, "0,4,32")
+	for _, c := range []struct {
+		ours result
+		want string
+	}{
+		{ours: simulated(t, time.Second, "*")},
+		{ours: simulated(t, time.Second, "*", "slow:factor=0.985"), want: "host_to_device_memcpy_ce"},
+		{ours: simulated(t, time.Second, "1,32"), want: "host_to_device_memcpy_ce"},
+		{ours: simulated(t, 3*time.Second, "*"), want: "wall time in s"},
 	} {
-		text, met := tableFor(ours)
-		if met || !regexp.MustCompile(row+".*MISSED").MatchString(text) {
-			t.Errorf("met %v; want a miss of %q in\n%s", met, row, text)
+		got := misses(t, func(rows *table) { rows.againstNvbandwidth(theirs, c.ours) })
+		if got != c.want {
+			t.Errorf("missed %q, want %q", got, c.want)
+		}
+	}
+}
+
+func TestOwnTargets(t *testing.T) {
+	// with gives a simulated run these local readings by kernels.
+	with := func(read, copied float64) result {
+		r := simulated(t, time.Second, "device_local_read_sm,device_local_copy_sm,device_local_copy,0,1")
+		r.Tests[0].Summary.Sum = read
+		r.Tests[1].Summary.Sum = copied
+		return r
+	}
+	aboveCeiling := with(3200, 1500)
+	aboveCeiling.Tests[0].Cells[0].Value = 3400
+	aboveCeiling.Tests[0].Cells[0].Share = 1.01
+	for want, r := range map[string]result{
+		"":                         with(3200, 1500),
+		"local read":               with(3170, 1500),
+		"best kernel's local copy": with(3200, 1380),
+		"highest reading":          aboveCeiling,
+	} {
+		got := misses(t, func(rows *table) { rows.againstOwnTargets(simulated(t, 0, "0"), []result{r, r}, 512<<20) })
+		if got != want {
+			t.Errorf("missed %q, want %q", got, want)
+		}
+	}
+}
+
+func TestACheckCountsOnlyIfItShowsTheHostLinkHealthy(t *testing.T) {
+	healthy := simulated(t, 0, "0,1,34")
+	hostLinkUnchecked := simulated(t, 0, "0,1,34")
+	hostLinkUnchecked.Coverage[0].Healthy = 0
+	for i, second := range []result{healthy, hostLinkUnchecked, simulated(t, 0, "0,1,34", "ecc")} {
+		got := misses(t, func(rows *table) { rows.countChecks([]result{healthy, second}) })
+		if (got == "") != (i == 0) {
+			t.Errorf("case %d: missed %q", i, got)
 		}
 	}
 }
@@ -57,12 +97,9 @@ func TestOneKernelForBothDirectionsIsComparedWithTheirMean(t *testing.T) {
 		return r
 	}
 	var out strings.Builder
-	rows := table{Writer: tabwriter.NewWriter(&out, 0, 0, 1, ' ', 0)}
+	rows := table{Writer: &out}
 	rows.againstNvbandwidth(reading(40, 40), reading(30, 50))
-	if err := rows.Flush(); err != nil {
-		t.Fatal(err)
-	}
-	even := regexp.MustCompile(`_sm +40\.00 +40\.00 +1\.000`)
+	even := regexp.MustCompile(`_sm, .* 40\.00 \| 40\.00 \| 1\.000`)
 	if len(even.FindAllString(out.String(), -1)) != 4 {
 		t.Errorf("want four rows with a ratio of 1 in\n%s", &out)
 	}
