@@ -49,17 +49,6 @@ func parseRacks(text string, m *model) ([]int, error) {
 	return rackOf, nil
 }
 
-// rackMates lists the nodes of a node's rack, itself among them.
-func (c *Cluster) rackMates(node int) []int {
-	var mates []int
-	for other, rack := range c.rackOf {
-		if rack == c.rackOf[node] {
-			mates = append(mates, other)
-		}
-	}
-	return mates
-}
-
 // domainOf returns a node's NVLink domain, as cluster UUID and clique. Only nodes of one domain can map each other's
 // memory.
 func (c *Cluster) domainOf(node int) string {

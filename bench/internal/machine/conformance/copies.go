@@ -34,6 +34,9 @@ var byCopyEngine = mover{engine: report.EngineCE}
 // largeSize makes every kernel's blocks take several turns, and is large enough for a grid of tiles.
 func (r *rig) largeSize() int64 { return 2*r.gpu.info.L2Bytes + 7 }
 
+// tiledWalk gives a grid of tiles a row of blocks for each of two slots. It fits in room and largeSize together.
+func (r *rig) tiledWalk() machine.Walk { return walk(r.gpu.info.L2Bytes+7, 2, 1, 2) }
+
 // copyArrives copies fresh data over its inverse, with so many shares of the GPU, and checks it.
 func (r *rig) copyArrives(by mover, src, dst buffer, w machine.Walk, shares int) {
 	what := fmt.Sprintf("a %d-byte copy from %s to %s by %s", w.Size, src.name, dst.name, by.engine)
@@ -80,6 +83,7 @@ func (r *rig) localCopies(by mover) {
 	src := r.onGPU(room + large)
 	dst := r.onGPU(room + large).at(machine.Alignment)
 	r.copiesArrive(by, src, dst, large)
+	r.copyArrives(by, src, dst, r.tiledWalk(), 1)
 	r.copyStaysInBounds(by, src, dst)
 }
 
@@ -121,8 +125,7 @@ func kernel(r *rig, k machine.Kernel) {
 		r.hostCopies(by)
 	}
 	if by.does(machine.Read, true) {
-		large := r.largeSize()
-		r.readsAndWrites(by, r.onGPU(max(room, large)), once(large))
+		r.readsAndWrites(by, r.onGPU(room+r.largeSize()), r.tiledWalk())
 	}
 	if toHost && by.does(machine.Read, false) {
 		r.readsAndWrites(by, r.pinned(room), once(room))
