@@ -70,12 +70,13 @@ func (c *cli) run(w io.Writer) (met bool, err error) {
 		}
 		repeated = append(repeated, r)
 	}
+	t := newTable(w, repeated[0])
+	t.againstOwnTargets(repeated)
 	ours, err := c.runGpubw(shared...)
 	if err != nil {
 		return false, err
 	}
-	t := newTable(w, ours)
-	t.againstOwnTargets(ours, repeated, int64(c.Size)<<20)
+	t.withinLimits(append(repeated, ours), c.Size)
 	err = errors.Join(c.compare(t, ours, shared), c.checkRepeatedly(t))
 	return !t.missed, err
 }

@@ -97,12 +97,8 @@ func (t *table) againstNvbandwidth(theirs, ours result) {
 	t.row("wall time in s"+against, theirs.wall.Seconds(), ours.wall.Seconds(), atMost(0.1))
 }
 
-// againstOwnTargets takes a run of all the shared tests, short runs of the same few tests, and the size of a copy.
-func (t *table) againstOwnTargets(ours result, repeated []result, bytes int64) {
-	node := ours.Nodes[0]
-	highest := nearestItsCeiling(append([]result{ours}, repeated...))
-	t.row("highest reading, against its ceiling", highest.Ceiling, highest.Value, atMost(1))
-
+// againstOwnTargets takes short runs of the same few tests.
+func (t *table) againstOwnTargets(repeated []result) {
 	local := repeated[0]
 	best := local.mean("device_local_copy_sm")
 	// A GPU with no bulk-copy unit gives NaN, which max would return.
@@ -112,7 +108,7 @@ func (t *table) againstOwnTargets(ours result, repeated []result, bytes int64) {
 	}
 	t.row("best kernel's local copy, against the copy engine's", local.mean("device_local_copy"), best, atLeast(1))
 	read := local.mean("device_local_read_sm")
-	t.row("local read, against the memory's ceiling", node.GPUs[0].MemoryRate, read, atLeast(0.95))
+	t.row("local read, against the memory's ceiling", local.Nodes[0].GPUs[0].MemoryRate, read, atLeast(0.95))
 
 	for _, name := range []string{"host_to_device_memcpy_ce", "device_to_host_memcpy_ce", "device_local_copy"} {
 		var readings []float64
@@ -122,9 +118,15 @@ func (t *table) againstOwnTargets(ours result, repeated []result, bytes int64) {
 		what := fmt.Sprintf("%s, highest of %d runs against lowest", name, len(readings))
 		t.row(what, slices.Min(readings), slices.Max(readings), atMost(1.005))
 	}
+}
 
+// withinLimits takes runs whose copies have one size. The last ran the most tests.
+func (t *table) withinLimits(runs []result, sizeMiB int) {
+	highest := nearestItsCeiling(runs)
+	t.row("highest reading, against its ceiling", highest.Ceiling, highest.Value, atMost(1))
+	node := runs[len(runs)-1].Nodes[0]
 	pinnedPerGPU := float64(node.PinnedBytes>>20) / float64(len(node.GPUs))
-	t.row("pinned MiB per GPU, against the size", float64(bytes>>20), pinnedPerGPU, atMost(2))
+	t.row("pinned MiB per GPU, against the size", float64(sizeMiB), pinnedPerGPU, atMost(2))
 }
 
 func (t *table) countChecks(checks []result) {

@@ -69,7 +69,10 @@ func TestOwnTargets(t *testing.T) {
 		"best kernel's local copy": with(3200, 1380),
 		"highest reading":          aboveCeiling,
 	} {
-		got := misses(t, func(rows *table) { rows.againstOwnTargets(simulated(t, 0, "0"), []result{r, r}, 512<<20) })
+		got := misses(t, func(rows *table) {
+			rows.againstOwnTargets([]result{r, r})
+			rows.withinLimits([]result{r, simulated(t, 0, "0")}, 512)
+		})
 		if got != want {
 			t.Errorf("missed %q, want %q", got, want)
 		}
