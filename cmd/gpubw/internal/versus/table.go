@@ -57,7 +57,8 @@ func newTable(w io.Writer, ours result) *table {
 func (t *table) row(what string, reference, ours float64, want target) {
 	ratio := ours / reference
 	outcome := ""
-	if !want.includes(ratio) {
+	// A reference of zero is an unknown one.
+	if !want.includes(ratio) || reference == 0 {
 		t.missed = true
 		outcome = "MISSED"
 	}

@@ -63,11 +63,14 @@ func TestOwnTargets(t *testing.T) {
 	aboveCeiling := with(3200, 1500)
 	aboveCeiling.Tests[0].Cells[0].Value = 3400
 	aboveCeiling.Tests[0].Cells[0].Share = 1.01
+	noCeiling := with(3200, 1380)
+	noCeiling.Nodes[0].GPUs[0].MemoryRate = 0
 	for want, r := range map[string]result{
-		"":                         with(3200, 1500),
-		"local read":               with(3170, 1500),
-		"best kernel's local copy": with(3200, 1380),
-		"highest reading":          aboveCeiling,
+		"best kernel's local copy; local read": noCeiling,
+		"":                                     with(3200, 1500),
+		"local read":                           with(3170, 1500),
+		"best kernel's local copy":             with(3200, 1380),
+		"highest reading":                      aboveCeiling,
 	} {
 		got := misses(t, func(rows *table) {
 			rows.againstOwnTargets([]result{r, r})
