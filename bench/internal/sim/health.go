@@ -45,6 +45,8 @@ func (m *Machine) askNVML(seconds float64) float64 {
 	return m.nvmlFree
 }
 
+func (m *Machine) waitForNVML(seconds float64) { m.spend(m.askNVML(seconds) - m.now) }
+
 func (m *Machine) nvmlAnswers() bool { return !m.nvmlHung && !m.has(faultNoNVML, m.here()) }
 
 func (g *gpu) Observe() machine.Look {
@@ -81,7 +83,7 @@ func (g *gpu) observation(idle bool) machine.Observation {
 
 func (g *gpu) Faulted() bool {
 	m := g.machine
-	m.spend(m.askNVML(observeCost) - m.now)
+	m.waitForNVML(observeCost)
 	isCause := m.faulted == nil || m.faulted == g
 	return m.nvmlAnswers() && g.checkAlive() != nil && isCause
 }
@@ -91,7 +93,7 @@ func (m *Machine) Health(index int) machine.Health {
 	if index < 0 || index >= len(m.visible) {
 		return machine.Health{}
 	}
-	m.spend(m.askNVML(healthCost) - m.now)
+	m.waitForNVML(healthCost)
 	at := m.gpuAt(m.visible[index])
 	health := m.sysfsHealth(at)
 	health.NVMLHung = m.nvmlHung

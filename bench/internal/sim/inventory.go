@@ -52,11 +52,13 @@ func (m *Machine) startDriver(mask *string) {
 
 // Links implements machine.Machine.
 func (m *Machine) Links() machine.Links {
-	m.spend(healthCost * float64(len(m.visible)))
+	for range m.visible {
+		m.waitForNVML(healthCost)
+	}
 	var node report.Node
 	m.describeNICs(&node)
 	links := machine.Links{NICs: node.NICs}
-	if !m.has(faultNoNVML, m.here()) {
+	if m.nvmlAnswers() {
 		links.Cards = m.nvmlSurvey().Cards
 	}
 	return links

@@ -84,7 +84,7 @@ func (l *Library) Survey() machine.Survey {
 			continue
 		}
 		l.gpus[uuid] = newGPU(device)
-		s.Cards = append(s.Cards, l.describe(uuid))
+		s.Cards = append(s.Cards, l.describe(uuid, l.gpus[uuid]))
 	}
 	setMostActive(s.Cards)
 	l.watchXids()
@@ -94,8 +94,9 @@ func (l *Library) Survey() machine.Survey {
 // Cards describes again the GPUs that Survey has found.
 func (l *Library) Cards() []machine.Card {
 	var cards []machine.Card
-	for uuid := range l.gpus {
-		cards = append(cards, l.describe(uuid))
+	for uuid, g := range l.gpus {
+		// The counters stay sums over the survey's links, so today's are noted on a copy.
+		cards = append(cards, l.describe(uuid, &gpu{device: g.device, major: g.major}))
 	}
 	setMostActive(cards)
 	return cards
@@ -154,8 +155,8 @@ func setMostActive(cards []machine.Card) {
 	}
 }
 
-func (l *Library) describe(uuid string) machine.Card {
-	g := l.gpus[uuid]
+// describe also lists the GPU's links in g, which must have none yet.
+func (l *Library) describe(uuid string, g *gpu) machine.Card {
 	d := g.device
 	card := machine.Card{GPU: report.GPU{UUID: uuid, Name: known(d.GetName()), Board: l.board(d), PCIe: l.pcie(d)}}
 	linkFields := readLinkFields(d)

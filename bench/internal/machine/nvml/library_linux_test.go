@@ -361,3 +361,21 @@ func TestACheckMakesFewCalls(t *testing.T) {
 		}
 	}
 }
+
+func TestReadingTheLinksAgainLeavesTheCountersOnTheirLinks(t *testing.T) {
+	const up, down = nvml.NVLINK_STATE_ACTIVE, nvml.NVLINK_STATE_INACTIVE
+	f := fields{
+		nvml.FI_DEV_NVLINK_LINK_COUNT:   {3},
+		nvml.FI_DEV_NVLINK_GET_STATE:    {up},
+		nvml.FI_DEV_NVLINK_ERROR_DL_CRC: {10},
+		nvml.FI_DEV_C2C_LINK_COUNT:      {2},
+		nvml.FI_DEV_C2C_LINK_GET_STATUS: {1},
+	}
+	l, first := surveyed(t, newDevice(hopper, f))
+	same(t, "the same GPU again", first, l.Cards()[0].GPU)
+	f[nvml.FI_DEV_NVLINK_GET_STATE] = []uint64{up, down, up}
+	now := l.Cards()[0].GPU
+	same(t, "the links that are up", 2, now.NVLink.Active)
+	same(t, "those that are down", []int{1}, now.NVLinksDown)
+	same(t, "the errors of all three", 30, l.Health("GPU-a").Counters[report.CounterNVLinkCRC])
+}
