@@ -1,10 +1,14 @@
 package bench_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"gpubw/bench/internal/verdict"
 	"gpubw/bench/report"
 )
 
@@ -69,5 +73,40 @@ func TestTheLinkIsReadUnderLoadWhateverTheBurst(t *testing.T) {
 				t.Errorf("%+v: gpu%d has %+v and clocks %+v", c, g.Index, g.PCIe, g.Clocks)
 			}
 		}
+	}
+}
+
+func TestAHungNVMLLeavesItsNodeInconclusive(t *testing.T) {
+	o := simulated("hgx-h100:2", "hung-nvml:node=1")
+	for command, r := range map[string]*report.Report{
+		"check":       check(t, o),
+		"run":         run(t, o, "0,1"),
+		"soak":        soak(t, o, 2*time.Minute),
+		"saved check": judgedAgain(t, check(t, o)),
+	} {
+		if findings(r) != warn(report.CodeNVMLHung, "sim1") || !strings.Contains(r.Findings[0].Advice, "dmesg") {
+			t.Errorf("%s: %+v", command, r.Findings)
+		}
+		verdicts := []report.Verdict{r.Verdict, r.Nodes[0].Verdict, r.Nodes[1].Verdict}
+		if !slices.Equal(verdicts, []report.Verdict{report.VerdictUnknown, report.VerdictOK, report.VerdictUnknown}) {
+			t.Errorf("%s: the job and its nodes are %v", command, verdicts)
+		}
+	}
+}
+
+func judgedAgain(t *testing.T, r *report.Report) *report.Report {
+	saved := reparse(t, r)
+	verdict.Judge(saved)
+	return saved
+}
+
+func TestAHungNVMLCostsOneDeadlineAndHidesNoSlowGPU(t *testing.T) {
+	healthy := check(t, simulated("hgx-h100"))
+	r := check(t, simulated("hgx-h100", "hung-nvml", "slow:gpu=3,factor=0.7"))
+	if findings(r) != together(fail(report.CodeSlow, "sim0/gpu3"), warn(report.CodeNVMLHung, "sim0")) {
+		t.Errorf("%+v", r.Findings)
+	}
+	if r.DurationS > healthy.DurationS+35 {
+		t.Errorf("it took %g simulated seconds", r.DurationS)
 	}
 }

@@ -33,6 +33,7 @@ const (
 	CodeMIG           = "mig"
 	CodeNotVisible    = "not-visible"
 	CodeNoNVML        = "no-nvml"
+	CodeNVMLHung      = "nvml-hung"
 	CodeNoKernels     = "no-kernels"
 	CodeNoGPU         = "no-gpu"
 	CodeNUMA          = "numa"

@@ -14,6 +14,7 @@ func (r *Report) Health() Verdict {
 // It also gives each finding that has no Devices those of its places.
 func (r *Report) Summarize() {
 	r.listUnfinished()
+	r.listHung()
 	health, byNode := r.verdicts()
 	r.Verdict = health
 	for i := range r.Nodes {
@@ -44,6 +45,21 @@ func (r *Report) listUnfinished() {
 		unfinished.Where = append(unfinished.Where, Place(r.Nodes[i].name()))
 	}
 	r.Unchecked = append(slices.Clip(r.Unchecked), unfinished)
+}
+
+// listHung leaves the verdict open on the nodes whose NVML has hung. That seldom happens on a healthy machine, and it
+// hides the faults that no reading shows.
+func (r *Report) listHung() {
+	hung := Unchecked{What: AspectCounters, Reason: "NVML stopped answering", Cause: CodeNVMLHung, Inconclusive: true}
+	for _, f := range r.Findings {
+		if f.Code == CodeNVMLHung {
+			hung.Where = append(hung.Where, f.Where...)
+		}
+	}
+	isListed := slices.ContainsFunc(r.Unchecked, func(u Unchecked) bool { return u.Cause == CodeNVMLHung })
+	if len(hung.Where) > 0 && !isListed {
+		r.Unchecked = slices.Concat([]Unchecked{hung}, r.Unchecked)
+	}
 }
 
 // worse returns the verdict that speaks more against a machine.

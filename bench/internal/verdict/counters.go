@@ -15,7 +15,13 @@ type counterLimit struct {
 	// counts says what, for messages.
 	counts    string
 	perSecond float64
+	// warnsUpTo, unless zero, is the rate a second up to which a rise beyond the limit only warns.
+	warnsUpTo float64
 }
+
+// mostCorrected is the rate a second above which a PCIe link fails. DCGM's health watch only warns of
+// replays, and its diagnostic fails a link at more than 80.
+const mostCorrected = 80.0 / pcieErrorSeconds
 
 // pcieLimits returns the limits of a link, which is taken to be Gen5 x16 if it is unknown.
 func pcieLimits(gen, width int) []counterLimit {
@@ -25,8 +31,8 @@ func pcieLimits(gen, width int) []counterLimit {
 	}
 	corrected := laneSignals[gen] * 1e9 * float64(width) * pcieBitErrorRate
 	return []counterLimit{
-		{counter: report.CounterPCIeReplays, counts: "replays", perSecond: corrected},
-		{counter: report.CounterAERCorrectable, counts: "corrected errors", perSecond: corrected},
+		{counter: report.CounterPCIeReplays, counts: "replays", perSecond: corrected, warnsUpTo: mostCorrected},
+		{counter: report.CounterAERCorrectable, counts: "corrected errors", perSecond: corrected, warnsUpTo: mostCorrected},
 		{counter: report.CounterPCIeRollovers, counts: "replay rollovers", perSecond: corrected},
 		{counter: report.CounterAERUncorrectable, counts: "uncorrectable errors"},
 	}
@@ -40,6 +46,10 @@ var nvlinkLimits = []counterLimit{
 	{counter: report.CounterNVLinkReplays, counts: "replays"},
 	{counter: report.CounterNVLinkRecoveries, counts: "recoveries"},
 	{counter: report.CounterNVLinkBadPackets, counts: "bad packets"},
+	{counter: report.CounterNVLinkSymbols, counts: "symbol errors"},
+	{counter: report.CounterNVLinkEffective, counts: "errors past correction"},
+	{counter: report.CounterNVLinkIntegrity, counts: "link integrity errors"},
+	{counter: report.CounterNVLinkHeaders, counts: "packets with a wrong header"},
 }
 
 var c2cLimits = []counterLimit{
@@ -49,52 +59,58 @@ var c2cLimits = []counterLimit{
 
 // excess words the counters that rose past their limits, if any did. A load shorter than leastSeconds is allowed as
 // many errors as one of that length, since errors come in bursts.
-func excess(e *report.Errors, limits []counterLimit, leastSeconds float64) string {
+func excess(e *report.Errors, limits []counterLimit, leastSeconds float64) (string, report.Severity) {
 	var words []string
+	severity := report.SeverityWarn
 	for _, l := range limits {
 		rise, known := e.Rise(l.counter)
 		if !known {
 			continue
 		}
-		allowed := math.Ceil(l.perSecond * max(e.Seconds, leastSeconds))
-		if float64(rise) > allowed {
-			words = append(words, fmt.Sprintf("%d %s (a healthy one at most %.0f)", rise, l.counts, allowed))
+		seconds := max(e.Seconds, leastSeconds)
+		allowed := math.Ceil(l.perSecond * seconds)
+		if float64(rise) <= allowed {
+			continue
+		}
+		words = append(words, fmt.Sprintf("%d %s (a healthy one at most %.0f)", rise, l.counts, allowed))
+		if float64(rise) > math.Round(l.warnsUpTo*seconds) {
+			severity = report.SeverityFail
 		}
 	}
 	if len(words) == 0 {
-		return ""
+		return "", ""
 	}
-	return fmt.Sprintf("counted %s in %.1f s under load", strings.Join(words, " and "), e.Seconds)
+	return fmt.Sprintf("counted %s in %.1f s under load", strings.Join(words, " and "), e.Seconds), severity
 }
 
 // linkErrorFindings reports each of a GPU's links whose errors climb.
 func linkErrorFindings(g *gpu) []linkFinding {
 	var findings []linkFinding
-	add := func(link linkSet, subject, counted, cardAdvice string) {
+	add := func(link linkSet, subject string, limits []counterLimit, leastSeconds float64, cardAdvice string) {
+		counted, severity := excess(g.Errors, limits, leastSeconds)
 		if counted == "" {
 			return
 		}
-		f := Finding(report.CodeLinkErrors, report.SeverityFail, subject+" "+counted, g.place)
+		f := Finding(report.CodeLinkErrors, severity, subject+" "+counted, g.place)
 		f.Advice = cardAdvice
 		if g.isModule() {
 			f.Advice = moduleAdvice
 		}
 		findings = append(findings, linkFinding{Finding: f, link: link})
 	}
-	add(ownPCIe, "its PCIe link", excess(g.Errors, pcieLimits(trainedPCIe(g)), pcieErrorSeconds),
-		findingKinds[report.CodeLinkErrors].advice)
-	add(nvlinks, "its NVLinks", excess(g.Errors, nvlinkLimits, crcErrorSeconds), bridgeAdvice)
-	add(c2c, "its C2C links", excess(g.Errors, c2cLimits, crcErrorSeconds), moduleAdvice)
+	add(ownPCIe, "its PCIe link", pcieLimits(trainedPCIe(g)), pcieErrorSeconds, findingKinds[report.CodeLinkErrors].advice)
+	add(nvlinks, "its NVLinks", nvlinkLimits, crcErrorSeconds, bridgeAdvice)
+	add(c2c, "its C2C links", c2cLimits, crcErrorSeconds, moduleAdvice)
 	return findings
 }
 
 // errorFindings returns at most one.
 func (h sharedHop) errorFindings() []linkFinding {
-	counted := excess(h.Errors, pcieLimits(h.MaxGen, h.MaxWidth), pcieErrorSeconds)
+	counted, severity := excess(h.Errors, pcieLimits(h.MaxGen, h.MaxWidth), pcieErrorSeconds)
 	if counted == "" {
 		return nil
 	}
-	f := Finding(report.CodeLinkErrors, report.SeverityFail, h.String()+" "+counted, placesOf(h.gpus)...)
+	f := Finding(report.CodeLinkErrors, severity, h.String()+" "+counted, placesOf(h.gpus)...)
 	return []linkFinding{{Finding: withAdvice(f, hopAdvice), link: upperPCIe}}
 }
 
@@ -123,10 +139,11 @@ func memoryErrorFindings(g *gpu) []report.Finding {
 	return []report.Finding{f}
 }
 
-// xidFindings reports the errors that the driver raised on the GPUs that no finding fails yet.
+// xidFindings reports the errors that the driver raised on the GPUs that no finding fails yet, and the nodes on
+// which it stopped answering.
 func (top *topology) xidFindings(known []report.Finding) []report.Finding {
 	failing := knownCausesOf(known).failing
-	var findings []report.Finding
+	findings := top.hungNVMLFindings()
 	for _, g := range top.gpus {
 		e := g.Errors
 		if e == nil || failing[g.place] || failing[placeOf(g.node)] || len(e.Xids) == 0 && e.Recovery == "" {
@@ -140,10 +157,25 @@ func (top *topology) xidFindings(known []report.Finding) []report.Finding {
 		if e.Recovery != "" {
 			evidence = append(evidence, fmt.Sprintf("the driver asks for the recovery action %q", e.Recovery))
 		}
-		if e.Recovery != "" || slices.ContainsFunc(e.Xids, func(xid int) bool { return slices.Contains(fatalXids, xid) }) {
+		// As in DCGM, a request to drain peer traffic only warns: the GPU may recover without a reset.
+		mustRecover := e.Recovery != "" && e.Recovery != report.RecoveryDrainPeers
+		if mustRecover || slices.ContainsFunc(e.Xids, func(xid int) bool { return slices.Contains(fatalXids, xid) }) {
 			severity = report.SeverityFail
 		}
 		findings = append(findings, Finding(report.CodeXid, severity, strings.Join(evidence, "; "), g.place))
+	}
+	return findings
+}
+
+// hungNVMLFindings names nodes and not GPUs, since a call about any GPU can wait for a lock that another's holds.
+func (top *topology) hungNVMLFindings() []report.Finding {
+	var findings []report.Finding
+	for i := range top.nodes {
+		n := &top.nodes[i]
+		if slices.ContainsFunc(top.gpusOf[n], func(g *gpu) bool { return g.NVMLHung }) {
+			const message = "a call to NVML never returned, so links, clocks and error counters could not all be read"
+			findings = append(findings, Finding(report.CodeNVMLHung, report.SeverityWarn, message, placeOf(n)))
+		}
 	}
 	return findings
 }

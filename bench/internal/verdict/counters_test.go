@@ -16,12 +16,23 @@ func rising(counter report.Counter, rise int64, seconds float64) *report.Errors 
 
 func TestCounters(t *testing.T) {
 	const linkErrors = "fail link-errors [a/gpu0]"
+	const someLinkErrors = "warn link-errors [a/gpu0]"
 	for name, c := range map[string]struct {
 		errors *report.Errors
 		want   string
 	}{
 		"replays within a minute's allowance": {errors: rising(report.CounterPCIeReplays, 31, 2)},
-		"replays beyond it":                   {errors: rising(report.CounterPCIeReplays, 32, 2), want: linkErrors},
+		"replays beyond it":                   {errors: rising(report.CounterPCIeReplays, 32, 2), want: someLinkErrors},
+		"80 replays":                          {errors: rising(report.CounterPCIeReplays, 80, 2), want: someLinkErrors},
+		"81 replays":                          {errors: rising(report.CounterPCIeReplays, 81, 2), want: linkErrors},
+		"80 a minute":                         {errors: rising(report.CounterPCIeReplays, 800, 600), want: someLinkErrors},
+		"80 corrected AER errors":             {errors: rising(report.CounterAERCorrectable, 80, 2), want: someLinkErrors},
+		"32 rollovers":                        {errors: rising(report.CounterPCIeRollovers, 32, 2), want: linkErrors},
+		"a symbol error":                      {errors: rising(report.CounterNVLinkSymbols, 1, 2), want: linkErrors},
+		"an effective error":                  {errors: rising(report.CounterNVLinkEffective, 1, 2), want: linkErrors},
+		"an integrity error":                  {errors: rising(report.CounterNVLinkIntegrity, 1, 2), want: linkErrors},
+		"a wrong header":                      {errors: rising(report.CounterNVLinkHeaders, 1, 2), want: linkErrors},
+		"old symbol errors":                   {errors: rising(report.CounterNVLinkSymbols, 0, 2)},
 		"the same in ten minutes":             {errors: rising(report.CounterPCIeReplays, 300, 600)},
 		"an uncorrectable AER error":          {errors: rising(report.CounterAERUncorrectable, 1, 2), want: linkErrors},
 		"100 CRC errors a second":             {errors: rising(report.CounterNVLinkCRC, 200, 2)},
@@ -39,6 +50,17 @@ func TestCounters(t *testing.T) {
 		"a program's Xid":   {errors: &report.Errors{Xids: []int{13, 31}}, want: "warn xid [a/gpu0]"},
 		"a fatal Xid":       {errors: &report.Errors{Xids: []int{31, 119}}, want: "fail xid [a/gpu0]"},
 		"a reset is needed": {errors: &report.Errors{Recovery: report.RecoveryReset}, want: "fail xid [a/gpu0]"},
+		"peers must drain":  {errors: &report.Errors{Recovery: report.RecoveryDrainPeers}, want: "warn xid [a/gpu0]"},
+		"that, after a fatal Xid": {
+			errors: &report.Errors{Recovery: report.RecoveryDrainPeers, Xids: []int{74}}, want: "fail xid [a/gpu0]",
+		},
+		"a few replays and an uncorrectable error": {
+			errors: &report.Errors{
+				Before: report.Counters{report.CounterPCIeReplays: 0, report.CounterAERUncorrectable: 0},
+				After:  report.Counters{report.CounterPCIeReplays: 40, report.CounterAERUncorrectable: 1},
+			},
+			want: linkErrors,
+		},
 		"an Xid that another finding explains": {
 			errors: &report.Errors{Before: report.Counters{report.CounterECCUncorrected: 1}, Xids: []int{48}},
 			want:   "fail memory-errors [a/gpu0]",
@@ -48,6 +70,15 @@ func TestCounters(t *testing.T) {
 		r.Nodes[0].GPUs[0].Errors = c.errors
 		if got := summarize(judged(r)); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestAGen4LinkWithAFewReplaysOnlyWarns(t *testing.T) {
+	for replays, want := range map[int64]report.Severity{16: "", 17: report.SeverityWarn, 81: report.SeverityFail} {
+		_, got := excess(rising(report.CounterPCIeReplays, replays, 2), pcieLimits(4, 16), pcieErrorSeconds)
+		if got != want {
+			t.Errorf("%d replays: got %q, want %q", replays, got, want)
 		}
 	}
 }

@@ -108,6 +108,11 @@ var findingKinds = map[string]findingKind{
 	report.CodeNoNVML: {
 		advice: "make libnvidia-ml.so.1 available; in a container, add utility to NVIDIA_DRIVER_CAPABILITIES",
 	},
+	report.CodeNVMLHung: {
+		isCertain: true,
+		advice: "look for Xid errors and blocked tasks in dmesg, and see whether nvidia-smi returns; if it does not, " +
+			"reboot. If it is only slow, raise --timeout",
+	},
 	report.CodeNoKernels: {
 		advice: "rebuild the kernels for this GPU with CMake, or upgrade the driver so that it can compile them",
 	},
