@@ -9,7 +9,7 @@ import (
 )
 
 // sizes lie on both sides of every boundary in the kernels: the vector, the stage and the tile.
-var sizes = []int64{1, 15, 16, 17, 1000, 8192, 8192 + 16, 32768 - 1, 32768 + 16, 1<<20 + 7}
+var sizes = []int64{1, 15, 16, 17, 32 + 31, 1000, 8192, 8192 + 16, 16384 + 17, 32768 - 1, 32768 + 16, 1<<20 + 7}
 
 // room holds the longest walk of those sizes.
 const room = 8 << 20
@@ -33,6 +33,9 @@ var byCopyEngine = mover{engine: report.EngineCE}
 
 // largeSize makes every kernel's blocks take several turns, and is large enough for a grid of tiles.
 func (r *rig) largeSize() int64 { return 2*r.gpu.info.L2Bytes + 7 }
+
+// tiledWalk gives a grid of tiles a row of blocks for each of two slots. It fits in room and largeSize together.
+func (r *rig) tiledWalk() machine.Walk { return walk(r.gpu.info.L2Bytes+7, 2, 1, 2) }
 
 // copyArrives copies fresh data over its inverse, with so many shares of the GPU, and checks it.
 func (r *rig) copyArrives(by mover, src, dst buffer, w machine.Walk, shares int) {
@@ -80,6 +83,7 @@ func (r *rig) localCopies(by mover) {
 	src := r.onGPU(room + large)
 	dst := r.onGPU(room + large).at(machine.Alignment)
 	r.copiesArrive(by, src, dst, large)
+	r.copyArrives(by, src, dst, r.tiledWalk(), 1)
 	r.copyStaysInBounds(by, src, dst)
 }
 
@@ -120,11 +124,10 @@ func kernel(r *rig, k machine.Kernel) {
 	if toHost {
 		r.hostCopies(by)
 	}
-	switch {
-	case by.does(machine.Read, true):
-		large := r.largeSize()
-		r.readsAndWrites(by, r.onGPU(max(room, large)), once(large))
-	case by.does(machine.Read, false):
+	if by.does(machine.Read, true) {
+		r.readsAndWrites(by, r.onGPU(room+r.largeSize()), r.tiledWalk())
+	}
+	if toHost && by.does(machine.Read, false) {
 		r.readsAndWrites(by, r.pinned(room), once(room))
 	}
 }
@@ -179,7 +182,9 @@ func wrongByte(r *rig) {
 func hugePages(r *rig) {
 	const size = 8<<20 + 5
 	m, _, err := r.m.AllocHost(machine.HostRequest{Bytes: size, NUMA: machine.AnyNode, Huge: true, PinnedBy: r.gpu.GPU})
-	src := r.keep("huge pages", m, err)
+	// Only -H needs the driver to register memory, and some systems do not let it.
+	r.mustUnlessRefused(err)
+	src := r.keep("huge pages", m, nil)
 	dst := r.onGPU(size)
 	for _, engine := range r.hostEngines() {
 		r.copyArrives(mover{engine: engine}, src, dst, once(size), 1)

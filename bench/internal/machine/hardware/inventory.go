@@ -1,6 +1,7 @@
 package hardware
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"runtime"
@@ -15,6 +16,8 @@ import (
 // takeInventory asks the system, and unless the machine is host-only, CUDA and NVML.
 func (m *Machine) takeInventory() {
 	hostname, _ := os.Hostname()
+	// With a name each, processes on one machine count as separate nodes.
+	hostname = cmp.Or(os.Getenv("GPUBW_HOSTNAME"), hostname)
 	m.inventory = machine.Inventory{
 		ID:         hostname + " " + m.system.BootID(),
 		CacheBytes: m.system.CacheBytes(),
@@ -104,6 +107,7 @@ func (m *Machine) describe(index int) machine.Device {
 		L2Bytes:           d.L2Bytes,
 		Integrated:        d.Integrated,
 		Multicast:         d.Multicast,
+		NVMLHung:          m.nvmlGuard.timedOut(),
 	}
 	// Memory moves data on both edges of its clock. An integrated GPU's figures are placeholders.
 	if !d.Integrated {
