@@ -32,7 +32,8 @@ type Node struct {
 	NICs  []NIC      `json:"nics,omitempty"`
 	// GPUDirect is whether its RDMA NICs can reach GPU memory.
 	GPUDirect *bool `json:"gpudirect,omitempty"`
-	// Buffers lists the pinned host memory that was used, and PinnedBytes is the most of it at one time.
+	// Buffers lists the pinned host memory that was used, and PinnedBytes is the most of it at one time. Pageable memory
+	// is listed if huge pages were asked for, or if it did not get its NUMA node or its reserved pages.
 	Buffers     []Buffer   `json:"host_buffers,omitempty"`
 	PinnedBytes int64      `json:"peak_pinned_bytes,omitempty"`
 	HugePages   *HugePages `json:"huge_pages,omitempty"`
@@ -95,21 +96,48 @@ type NUMANode struct {
 	MemoryBytes int64 `json:"memory_bytes"`
 }
 
-// A Buffer is a block of pinned host memory.
+// A Buffer is a block of host memory.
 type Buffer struct {
 	Bytes int64 `json:"bytes"`
+	// Pageable is true if it was not pinned. One entry stands for all the pageable blocks that were alike.
+	Pageable bool `json:"pageable,omitempty"`
 	// Wanted is the NUMA node that was asked for.
 	Wanted *int `json:"numa_wanted,omitempty"`
 	// NUMA is the node that most of it landed on.
 	NUMA *int `json:"numa,omitempty"`
+	// StrayShare is how much of it landed on other nodes than that, from 0 to 1. Less than a hundredth is left out.
+	StrayShare float64 `json:"stray_share,omitempty"`
 	// HugeShare is how much of it is in huge pages, from 0 to 1, as the kernel tells.
 	HugeShare *float64 `json:"huge_share,omitempty"`
+	// ReservedPageBytes is the size of its pages, if they are reserved huge pages.
+	ReservedPageBytes int64 `json:"reserved_page_bytes,omitempty"`
+	// NoReserved says why it asked for huge pages and got no reserved ones, on a system that has some.
+	NoReserved PoolRefusal `json:"no_reserved,omitempty"`
 }
 
-// HugePages describes what the system offers.
+// IsMisplaced reports whether some of the buffer is known to be off the NUMA node that was asked for.
+func (b Buffer) IsMisplaced() bool {
+	if b.Wanted == nil || b.NUMA == nil {
+		return false
+	}
+	return *b.NUMA != *b.Wanted || b.StrayShare > 0
+}
+
+// A PoolRefusal says why reserved huge pages could not be had.
+type PoolRefusal string
+
+// The reasons.
+const (
+	PoolShort   PoolRefusal = "pool-short"   // too few were free on the buffer's NUMA node
+	PoolLimited PoolRefusal = "cgroup-limit" // the process's control group allows too few
+)
+
+// HugePages describes what the system offers this process.
 type HugePages struct {
 	// Transparent is always, madvise or never.
 	Transparent string `json:"transparent,omitempty"`
-	// FreeBytes is what is free in the reserved pool.
+	// FreeBytes is what it may take from the reserved pools of every page size.
 	FreeBytes int64 `json:"reserved_free_bytes"`
+	// SharedLimit is true when one limit covers reserved pages and other memory, and there is no room in it for both.
+	SharedLimit bool `json:"shared_limit,omitempty"`
 }

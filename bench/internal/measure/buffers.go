@@ -1,9 +1,12 @@
 package measure
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
+	"reflect"
+	"slices"
 
 	"gpubw/bench/internal/machine"
 	"gpubw/bench/internal/plan"
@@ -185,18 +188,32 @@ func (b *buffers) take(t *transfer, end report.Place, span int64) (buffer, *fail
 	if err != nil {
 		return buffer{}, failureAt(err, end)
 	}
-	if t.Placement == plan.Exact && taken.landed != nil && *taken.landed != end.Index() {
+	if !taken.pinned {
+		r.notePageable(taken.landed)
+	}
+	if t.Placement == plan.Exact && taken.landed.IsMisplaced() {
 		reason := fmt.Sprintf("memory could not be placed on NUMA node %d", end.Index())
 		return buffer{}, &failure{Skip: true, Cause: report.CodeNUMA, Reason: reason}
 	}
 	return taken, nil
 }
 
+// notePageable lists a pageable block in the report if huge pages were asked for, or if it is not what was wanted.
+// Such blocks come and go with each measurement, so those that are alike are listed once.
+func (r *Runner) notePageable(b report.Buffer) {
+	b.Pageable = true
+	matters := r.settings.HugePages || b.IsMisplaced() || b.NoReserved != ""
+	isAlike := func(listed report.Buffer) bool { return reflect.DeepEqual(listed, b) }
+	if matters && !slices.ContainsFunc(r.pool.pageable, isAlike) {
+		r.pool.pageable = append(r.pool.pageable, b)
+	}
+}
+
 // hostKind returns the kind of host memory that one end of a transfer needs.
 func (r *Runner) hostKind(t plan.Transfer, end report.Place) memoryKind {
 	kind := memoryKind{numa: end.Index(), pinned: !t.Pageable}
 	// The CPUs' own tests always ask for huge pages: they are about memory, not the TLB.
-	kind.huge = r.settings.HugePages && kind.pinned || t.Engine == report.EngineCPU
+	kind.huge = r.settings.HugePages || t.Engine == report.EngineCPU
 	if t.Placement == plan.Anywhere {
 		kind.numa = machine.AnyNode
 	}
@@ -217,8 +234,8 @@ func (b *buffers) offer(s *status, t *transfer, own buffer, end report.Place) *f
 	if t.Engine.IsNetwork() {
 		return nil
 	}
-	if own.landed != nil {
-		s.Landed = report.At(end.Node(), report.PartHost, *own.landed)
+	if own.landed.NUMA != nil {
+		s.Landed = report.At(end.Node(), report.PartHost, *own.landed.NUMA)
 	}
 	if b.initiates(t) {
 		return nil
@@ -240,9 +257,29 @@ func (b *buffers) verify(running []*transfer) []status {
 	b.atOnce(checks)
 	var statuses []status
 	for i, t := range running {
-		statuses = appendFailure(statuses, t, failures[i])
+		statuses = appendFailure(statuses, t, cmp.Or(failures[i], b.checkPlace(b.src[t]), b.checkPlace(b.dst[t])))
 	}
 	return statuses
+}
+
+// checkPlace voids a reading whose buffer has left the NUMA node that it was put on.
+func (b *buffers) checkPlace(own buffer) *failure {
+	if own.block == nil || !own.pageable() || own.landed.Wanted == nil || own.landed.IsMisplaced() {
+		return nil
+	}
+	movable, ok := own.memory.(machine.Movable)
+	if !ok {
+		return nil
+	}
+	now := own.landed
+	now.NUMA, now.StrayShare = movable.Node()
+	if !now.IsMisplaced() {
+		return nil
+	}
+	own.quarantined = true
+	b.runner.notePageable(now)
+	const reason = "the kernel moved its buffer to another NUMA node while it was measured"
+	return &failure{Skip: true, Void: true, Cause: report.CodeNUMA, Reason: reason}
 }
 
 // check verifies every slot of a destination that the transfer wrote.

@@ -14,6 +14,8 @@ import (
 type failure struct {
 	// Skip is true when nothing is broken.
 	Skip bool `json:",omitempty"`
+	// Void is true when the samples that were taken do not count.
+	Void bool `json:",omitempty"`
 	// Cause is the code of the finding that it leads to.
 	Cause    string           `json:",omitempty"`
 	Reason   string           `json:",omitempty"`
@@ -29,6 +31,8 @@ type failure struct {
 func (f *failure) suspicious() bool {
 	return f != nil && !f.Skip && !f.Dead && !f.Probed && f.Cause != report.CodeCorrupt
 }
+
+func (f *failure) voids() bool { return f != nil && f.Void }
 
 func (f *failure) timedOut() bool { return f != nil && f.Cause == report.CodeTimeout }
 

@@ -23,10 +23,10 @@ type block struct {
 	memoryKind
 	memory      machine.Memory
 	bytes, used int64
-	// landed is the NUMA node of host memory, if known.
-	landed *int
+	// landed is where host memory is.
+	landed report.Buffer
 	handle *machine.Handle
-	// quarantined is true when abandoned work may still write to it.
+	// quarantined is true when abandoned work may still write to it, or it has left its NUMA node.
 	quarantined bool
 }
 
@@ -48,8 +48,10 @@ type pool struct {
 	keepAll bool
 
 	// pinned lists every block that was pinned, and peak is the most bytes of them at one time.
-	pinned     []report.Buffer
-	peak       int64
+	pinned []report.Buffer
+	peak   int64
+	// pageable lists the pageable blocks that the report tells of.
+	pageable   []report.Buffer
 	freeErrors error
 }
 
@@ -123,6 +125,11 @@ func (p *pool) takeOnHost(kind memoryKind, span int64, pinnedBy *device) (buffer
 		p.release(func(old *block) bool { return old.pageable() && old.used == 0 })
 	}
 	memory, where, err := p.machine.AllocHost(request)
+	if errors.Is(err, machine.ErrOutOfMemory) {
+		// A plan counts on all of the host's memory, also on what earlier tests have left in the pool.
+		p.release(func(old *block) bool { return old.device == nil && old.used == 0 })
+		memory, where, err = p.machine.AllocHost(request)
+	}
 	if err != nil {
 		return buffer{}, err
 	}
@@ -130,7 +137,7 @@ func (p *pool) takeOnHost(kind memoryKind, span int64, pinnedBy *device) (buffer
 }
 
 func (p *pool) addHostBlock(kind memoryKind, bytes int64, memory machine.Memory, where report.Buffer) *block {
-	b := &block{memoryKind: kind, memory: memory, bytes: bytes, landed: where.NUMA}
+	b := &block{memoryKind: kind, memory: memory, bytes: bytes, landed: where}
 	p.blocks = append(p.blocks, b)
 	if kind.pinned {
 		p.pinned = append(p.pinned, where)

@@ -106,7 +106,8 @@ func (a *attempt) result(measurement int) *result {
 			r.via = append(r.via, t.via)
 		}
 	}
-	if s, ok := a.sampled[measurement]; ok {
+	s, sampled := a.sampled[measurement]
+	if sampled && !slices.ContainsFunc(r.failures, (*failure).voids) {
 		r.readings = s.Readings()
 		r.overlap = s.Overlap()
 	}

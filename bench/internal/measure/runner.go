@@ -12,6 +12,7 @@ package measure
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"gpubw/bench/internal/cluster"
@@ -102,7 +103,7 @@ type Facts struct {
 func (r *Runner) Facts() Facts {
 	f := Facts{
 		GPUs:        map[report.Place]Observed{},
-		Buffers:     r.pool.pinned,
+		Buffers:     slices.Concat(r.pool.pinned, r.pool.pageable),
 		PinnedBytes: r.pool.peak,
 		Ungated:     r.gates.ungated,
 		NICErrors:   r.nicErrors,

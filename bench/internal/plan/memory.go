@@ -84,6 +84,17 @@ func (g *GPU) Block() int64 {
 	return block
 }
 
+// CountReservedPages adds the pools of huge pages to the node's free memory, for a run whose buffers all ask for them.
+func (n *Node) CountReservedPages() {
+	switch {
+	case n.HugePages == nil || n.FreeBytes == 0:
+	case n.HugePages.SharedLimit:
+		n.FreeBytes = max(n.FreeBytes, n.HugePages.FreeBytes)
+	default:
+		n.FreeBytes += n.HugePages.FreeBytes
+	}
+}
+
 // HostBudget returns the host memory that the node's buffers may take.
 func (n *Node) HostBudget() int64 {
 	if n.FreeBytes == 0 {

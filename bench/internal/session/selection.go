@@ -77,6 +77,9 @@ func (s *session) selectOnNode(inventories []machine.Inventory) selection {
 		Node:    plan.Node{Node: first.Node, CacheBytes: first.CacheBytes, FreeBytes: first.FreeBytes},
 		Matched: make([]bool, len(s.Devices)),
 	}
+	if s.Report.Options.HugePages {
+		selected.Node.CountReservedPages()
+	}
 	node := &selected.Node.Node
 	node.Name = s.nodeNames[ranks[0]]
 	node.Ranks = ranks

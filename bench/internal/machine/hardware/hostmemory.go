@@ -15,6 +15,8 @@ type hostMemory struct {
 	workers host.Workers
 	pinned  bool
 	free    func() error
+	// noReserved says why it is not in reserved huge pages.
+	noReserved report.PoolRefusal
 }
 
 // AllocHost implements machine.Machine.
@@ -23,11 +25,11 @@ func (m *Machine) AllocHost(r machine.HostRequest) (machine.Memory, report.Buffe
 	if err != nil {
 		return nil, report.Buffer{}, err
 	}
-	buffer := report.Buffer{Bytes: r.Bytes}
+	buffer := m.system.Locate(h.b)
+	buffer.NoReserved = h.noReserved
 	if r.NUMA != machine.AnyNode {
 		buffer.Wanted = &r.NUMA
 	}
-	buffer.NUMA, buffer.HugeShare = m.system.Locate(h.b)
 	only := m.onlyNUMANode()
 	if only != nil {
 		buffer.NUMA = only
@@ -50,7 +52,7 @@ func (m *Machine) allocHost(r machine.HostRequest) (*hostMemory, error) {
 }
 
 func (m *Machine) allocPageable(workers host.Workers, r machine.HostRequest) (*hostMemory, error) {
-	b, unmap, err := workers.Alloc(r.Bytes, r.Huge)
+	block, err := workers.Take(r.Bytes, r.Huge)
 	if err != nil {
 		return nil, err
 	}
@@ -58,16 +60,17 @@ func (m *Machine) allocPageable(workers host.Workers, r machine.HostRequest) (*h
 		if m.abandoned.Load() {
 			return nil // an abandoned copy may still write to it
 		}
-		return unmap()
+		return block.Free()
 	}
-	return &hostMemory{b: b, workers: workers, free: free}, nil
+	return &hostMemory{b: block.Bytes, workers: workers, free: free, noReserved: block.NoReserved}, nil
 }
 
 func (g *gpu) allocPinned(workers host.Workers, bytes int64) (*hostMemory, error) {
-	var (
-		b   []byte
-		err error
-	)
+	err := g.m.system.CheckRoom(bytes)
+	if err != nil {
+		return nil, err
+	}
+	var b []byte
 	workers.Do(func() { b, err = g.context.AllocHost(bytes) })
 	if err != nil {
 		return nil, pinError(err)
@@ -76,19 +79,26 @@ func (g *gpu) allocPinned(workers host.Workers, bytes int64) (*hostMemory, error
 }
 
 func (g *gpu) registerHuge(workers host.Workers, bytes int64) (*hostMemory, error) {
-	b, unmap, err := workers.Alloc(bytes, true)
+	block, err := workers.Take(bytes, true)
 	if err != nil {
 		return nil, err
 	}
-	if err := g.context.Register(b); err != nil {
-		return nil, errors.Join(pinError(err), unmap())
+	b := block.Bytes
+	err = g.context.Register(b)
+	if err != nil {
+		return nil, errors.Join(pinError(err), block.Free())
 	}
-	return g.pinnedMemory(b, workers, func() error { return errors.Join(g.context.Unregister(b), unmap()) }), nil
+	h := g.pinnedMemory(b, workers, func() error { return errors.Join(g.context.Unregister(b), block.Free()) })
+	h.noReserved = block.NoReserved
+	return h, nil
 }
 
 func (g *gpu) pinnedMemory(b []byte, workers host.Workers, free func() error) *hostMemory {
 	return &hostMemory{b: b, workers: workers, pinned: true, free: func() error { return g.release(free) }}
 }
+
+// Node implements machine.Movable.
+func (h *hostMemory) Node() (node *int, strayShare float64) { return host.This().NodeOf(h.b) }
 
 func (h *hostMemory) size() int64 { return int64(len(h.b)) }
 

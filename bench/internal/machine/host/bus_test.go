@@ -81,36 +81,14 @@ func TestHops(t *testing.T) {
 	}
 }
 
-func TestAER(t *testing.T) {
-	tree := pciTree{}
-	tree.add("pci0000:00", "port", map[string]string{"aer_dev_correctable": "RxErr 5\nNonFatalErr 0\nTOTAL_ERR_COR 5"})
-	tree.add("pci0000:00/port", "gpu", map[string]string{
-		"aer_dev_correctable": "BadTLP 2\nNonFatalErr 40\nTOTAL_ERR_COR 42",
-		"aer_dev_nonfatal":    "CmpltTO 1\nTOTAL_ERR_NONFATAL 1",
-		"aer_dev_fatal":       "DLP 2\nTOTAL_ERR_FATAL 2",
-	})
-	s := system(tree)
-	want := []report.Counters{
-		{report.CounterAERCorrectable: 7, report.CounterAERUncorrectable: 3},
-		{report.CounterAERCorrectable: 5},
-		{},
-	}
-	diff := cmp.Diff(want, []report.Counters{s.AER("port", "gpu"), s.AER("port"), s.AER("absent")})
-	if diff != "" {
-		t.Error(diff)
-	}
-}
-
 func TestScanBus(t *testing.T) {
 	const allOnes = "\xff\xff\xff\xff"
 	const drivers = "-> ../../../bus/pci/drivers/"
 	tree := pciTree{}
 	for address, changes := range map[string]map[string]string{
 		"a": {"driver": drivers + "nvidia"},
-		"b": {"driver": drivers + "nvidia", "config": allOnes},
-		"c": {"driver": drivers + "nvgrace_gpu_vfio_pci", "config": allOnes},
-		"d": {"driver": drivers + "nouveau"},
-		"e": nil,
+		"b": {"driver": drivers + "nvgrace_gpu_vfio_pci", "config": allOnes},
+		"c": {"driver": drivers + "nouveau"},
 
 		"a virtual function": {"physfn": "-> ../a"},
 		"its sound":          {"class": "0x040300"},
@@ -124,10 +102,8 @@ func TestScanBus(t *testing.T) {
 	}
 	want := machine.BusScan{NVSwitches: 1, GPUs: []machine.BusDevice{
 		{PCI: "a", DeviceID: "2330", Driver: machine.DriverNVIDIA},
-		{PCI: "b", DeviceID: "2330", Driver: machine.DriverNVIDIA, Dead: true},
-		{PCI: "c", DeviceID: "2330", Driver: machine.DriverVFIO},
-		{PCI: "d", DeviceID: "2330", Driver: machine.DriverOther},
-		{PCI: "e", DeviceID: "2330", Driver: machine.DriverNone},
+		{PCI: "b", DeviceID: "2330", Driver: machine.DriverVFIO},
+		{PCI: "c", DeviceID: "2330", Driver: machine.DriverOther},
 	}}
 	diff := cmp.Diff(want, system(tree).ScanBus())
 	if diff != "" {

@@ -59,23 +59,3 @@ var emulatedVendors = []string{"0x1b36", "0x104c", "0x15ad"}
 func (s System) isEmulated(address string) bool {
 	return slices.Contains(emulatedVendors, s.text(pciDevices+address+"/vendor"))
 }
-
-// AER adds up the errors that the two ends of a link have reported. An end that has no counters is left out.
-func (s System) AER(ends ...string) report.Counters {
-	counters := report.Counters{}
-	for _, end := range ends {
-		files := pciDevices + end + "/aer_dev_"
-		correctable := s.text(files + "correctable")
-		if strings.Contains(correctable, "TOTAL_ERR_COR") {
-			// An advisory non-fatal error is a request that a device did not support. It says nothing about the link.
-			advisory := field(correctable, "NonFatalErr")
-			counters[report.CounterAERCorrectable] += field(correctable, "TOTAL_ERR_COR") - advisory
-		}
-		nonFatal := s.text(files + "nonfatal")
-		fatal := s.text(files + "fatal")
-		if strings.Contains(nonFatal, "TOTAL_ERR_NONFATAL") && strings.Contains(fatal, "TOTAL_ERR_FATAL") {
-			counters[report.CounterAERUncorrectable] += field(nonFatal, "TOTAL_ERR_NONFATAL") + field(fatal, "TOTAL_ERR_FATAL")
-		}
-	}
-	return counters
-}

@@ -134,12 +134,12 @@ func (s System) rdmaPort(dir, address string) Port {
 	p := Port{NIC: s.card(address), rdma: dir}
 	p.Kind = cmp.Or(linkLayers[s.text(dir+"/link_layer")], report.NICOtherRDMA)
 	p.State = report.NICDown
-	// The files read "4: ACTIVE" and "400 Gb/sec (4X NDR)". A port that is down shows a rate all the same.
+	// The files read "4: ACTIVE" and "2.5 Gb/sec (1X SDR)". A port that is down shows a rate all the same.
 	if strings.HasSuffix(s.text(dir+"/state"), " ACTIVE") {
 		p.State = report.NICUp
 		figure, _, _ := strings.Cut(s.text(dir+"/rate"), " ")
-		gigabits, _ := strconv.ParseUint(figure, 10, 16)
-		p.Rate = float64(gigabits) / 8
+		gigabits, _ := strconv.ParseFloat(figure, 64)
+		p.Rate = gigabits / 8
 	}
 	// RDMA counts a card's ports from 1, and its interfaces from 0.
 	number, _ := strconv.ParseInt(path.Base(dir), 10, 64)

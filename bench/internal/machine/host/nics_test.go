@@ -66,12 +66,6 @@ func twoRails() sysfs {
 	s.plug("pci0000:10/0000:10:02.0", map[string]string{"vendor": "0x8086", "device": "0x1563"})
 	s.netdev("eno1", "0000:10:02.0", "up")
 	s.netdev("eth0", "virtio1", "up")
-	s.netdev("unplugged", "", "down")
-	s.netdev("bond0", "", "up")
-	s[interfaces+"bond0/lower_eno1"] = ""
-	s.netdev("lo", "", "up")
-	s[interfaces+"lo/type"] = "772"
-	s[interfaces+"bonding_masters"] = "bond0"
 	return s
 }
 

@@ -2,6 +2,7 @@ package host
 
 import (
 	"embed"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -53,6 +54,8 @@ func Pause(d time.Duration) { time.Sleep(d) }
 // confine leaves the placing of threads and memory to Windows.
 func confine([]int, int) {}
 
+func anchor([]byte) {}
+
 // reserve never takes large pages, which need a privilege that accounts lack by default.
 func (System) reserve(bytes int64, _ bool) (b []byte, free func() error, err error) {
 	const commit = windows.MEM_RESERVE | windows.MEM_COMMIT
@@ -63,3 +66,9 @@ func (System) reserve(bytes int64, _ bool) (b []byte, free func() error, err err
 	b = unsafe.Slice(*(**byte)(unsafe.Pointer(&address)), bytes)
 	return b, func() error { return windows.VirtualFree(address, 0, windows.MEM_RELEASE) }, nil
 }
+
+// Windows has no pools of reserved pages, so nothing calls these.
+
+func mapReserved(int64, int64) (Block, error) { return Block{}, errors.ErrUnsupported }
+
+func touch([]byte) error { return errors.ErrUnsupported }

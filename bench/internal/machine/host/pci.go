@@ -1,10 +1,9 @@
 package host
 
 import (
-	"bytes"
-	"io"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,11 +14,12 @@ import (
 // of prometheus/procfs returns nothing at all if any file of any device is unreadable or in an older format.
 const pciDevices = "sys/bus/pci/devices/"
 
-// PCI describes the card at an address such as 0000:18:00.0. Its NUMA node is nil when the firmware does not say.
+// PCI describes the card at an address such as 0000:18:00.0. Its NUMA node is the nearest that has memory, and nil when
+// the firmware does not say.
 func (s System) PCI(address string) (numa *int, bus machine.Bus) {
 	node, ok := s.number(pciDevices + address + "/numa_node")
 	if ok && node >= 0 {
-		numa = new(int(node))
+		numa = new(s.nearestMemory(int(node)))
 	}
 	bus.CardWidth = s.link(address, "max").Width
 	bus.Bridges = s.bridgesAbove(address)
@@ -45,24 +45,19 @@ func (s System) bridgesAbove(address string) []string {
 		return nil
 	}
 	folders := strings.Split(path.Dir(target), "/")
-	hostBridge := slices.IndexFunc(folders, func(name string) bool { return strings.HasPrefix(name, "pci") })
-	if hostBridge < 0 {
-		return nil
+	// Behind Intel's VMD, a second tree starts within the first.
+	for i, name := range slices.Backward(folders) {
+		if hostBridgeForm.MatchString(name) {
+			return folders[i:]
+		}
 	}
-	return folders[hostBridge:]
+	return nil
 }
 
+var hostBridgeForm = regexp.MustCompile(`^pci[0-9a-f]+:[0-9a-f]+$`)
+
 // IsGuest reports whether the CPU says that this is a virtual machine. Only x86 CPUs do.
-func (s System) IsGuest() bool {
-	cpuinfo, err := s.Root.Open("proc/cpuinfo")
-	if err != nil {
-		return false
-	}
-	defer cpuinfo.Close()
-	// The first CPU is enough, and all of them take long to list.
-	first, _ := io.ReadAll(io.LimitReader(cpuinfo, 8<<10))
-	return bytes.Contains(first, []byte(" hypervisor"))
-}
+func (s System) IsGuest() bool { return strings.Contains(s.head("proc/cpuinfo"), " hypervisor") }
 
 // HasNVIDIA reports whether there is an NVIDIA GPU on the bus, or its kernel module.
 func (s System) HasNVIDIA() bool {
@@ -87,6 +82,8 @@ func (s System) IOMMU() string {
 			return "translated"
 		case kind == "identity":
 			mode = "passthrough"
+		case kind == "" && s.exists(dir+"/iommu_group"):
+			return "" // there is one, and the kernel is too old to say how it is used
 		}
 	}
 	return mode

@@ -3,41 +3,41 @@ package host
 import (
 	"bufio"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
+
+	"gpubw/bench/report"
 )
 
-// Locate asks the kernel where b is: its NUMA node and its share of huge pages. Nil is unknown.
-func (s System) Locate(b []byte) (node *int, huge *float64) {
-	numaMaps, err := s.Root.Open("proc/self/numa_maps")
-	if err == nil {
-		defer numaMaps.Close()
-		if n, ok := mainNode(numaMaps, addressOf(b)); ok {
-			node = &n
-		}
-	}
+// The two files that tell where memory is need none of the calls that containers forbid. Both tell of whole mappings.
+
+// Locate asks the kernel where b is: on which NUMA nodes, and in what pages.
+func (s System) Locate(b []byte) report.Buffer {
+	buffer := report.Buffer{Bytes: int64(len(b))}
+	buffer.NUMA, buffer.StrayShare = s.NodeOf(b)
 	smaps, err := s.Root.Open("proc/self/smaps")
-	if err == nil {
-		defer smaps.Close()
-		if share, ok := hugeShare(smaps, addressOf(b)); ok {
-			huge = &share
-		}
+	if err != nil {
+		return buffer
 	}
-	return node, huge
+	defer smaps.Close()
+	buffer.HugeShare, buffer.ReservedPageBytes = hugePagesIn(smapsEntry(smaps, addressOf(b)))
+	return buffer
 }
 
-// hugeShare reads smaps for the share of huge pages in the mapping that holds an address.
-func hugeShare(smaps io.Reader, address uint64) (share float64, ok bool) {
-	entry := smapsEntry(smaps, address)
-	size := field(entry, "Size:")
+// hugePagesIn returns a mapping's share of huge pages, and their size if they are reserved ones.
+func hugePagesIn(smapsEntry string) (share *float64, reservedPageBytes int64) {
+	size := field(smapsEntry, "Size:")
 	if size <= 0 {
-		return 0, false
+		return nil, 0
 	}
-	var huge float64
-	for _, key := range []string{"AnonHugePages:", "ShmemPmdMapped:", "Private_Hugetlb:", "Shared_Hugetlb:"} {
-		huge += float64(max(0, field(entry, key)))
+	transparent := field(smapsEntry, "AnonHugePages:", "ShmemPmdMapped:")
+	reserved := field(smapsEntry, "Private_Hugetlb:", "Shared_Hugetlb:")
+	if reserved > 0 {
+		reservedPageBytes = field(smapsEntry, "KernelPageSize:") << 10
 	}
-	return min(1, huge/float64(size)), true
+	return new(min(1, max(0, float64(transparent+reserved)/float64(size)))), reservedPageBytes
 }
 
 // smapsEntry returns the lines below the header of the mapping that holds an address. A header starts with "FROM-TO".
@@ -62,38 +62,91 @@ func smapsEntry(smaps io.Reader, address uint64) string {
 	return entry.String()
 }
 
-// mainNode reads numa_maps for the node with most of the mapping that holds an
-// address. Reading that file needs none of the calls that containers forbid.
-func mainNode(numaMaps io.Reader, address uint64) (node int, ok bool) {
-	mostPages := 0
-	for _, word := range numaMapsEntry(numaMaps, address) {
-		// "N1=2000" is 2000 pages on node 1.
-		key, value, _ := strings.Cut(word, "=")
-		digits, isNode := strings.CutPrefix(key, "N")
-		n, nodeErr := strconv.ParseUint(digits, 10, 16)
-		pages, pagesErr := strconv.Atoi(value)
-		if isNode && nodeErr == nil && pagesErr == nil && pages > mostPages {
-			node = int(n)
-			mostPages = pages
-		}
+// A residence holds a buffer's bytes on each NUMA node. It is empty if they are unknown.
+type residence map[int]int64
+
+// NodeOf returns the NUMA node that has most of b, or nil, and the share of b that other nodes have.
+func (s System) NodeOf(b []byte) (node *int, strayShare float64) {
+	numaMaps, err := s.Root.Open("proc/self/numa_maps")
+	if err != nil {
+		return nil, 0
 	}
-	return node, mostPages > 0
+	defer numaMaps.Close()
+	return readResidence(numaMaps, addressOf(b), int64(len(b))).mainNode()
 }
 
-// numaMapsEntry returns the words of the last mapping that starts at or before an address.
-func numaMapsEntry(numaMaps io.Reader, address uint64) []string {
-	var entry []string
+// readResidence adds up the mappings that a buffer lies in.
+func readResidence(numaMaps io.Reader, address uint64, bytes int64) residence {
+	r := residence{}
+	// A driver rounds its allocations up to this.
+	pageBytes := int64(2 << 20)
+	for _, words := range numaMapsEntries(numaMaps, address, address+uint64(bytes)) {
+		values := map[string]int64{}
+		for _, word := range words {
+			key, value, _ := strings.Cut(word, "=")
+			number, _ := strconv.ParseUint(value, 10, 32)
+			values[key] = int64(number)
+		}
+		mappingPage := values["kernelpagesize_kB"] << 10
+		pageBytes = max(pageBytes, mappingPage)
+		for key, pages := range values {
+			// "N1=2000" is 2000 pages on node 1.
+			digits, isNode := strings.CutPrefix(key, "N")
+			node, err := strconv.ParseUint(digits, 10, 16)
+			if isNode && err == nil && pages*mappingPage > 0 {
+				r[int(node)] += pages * mappingPage
+			}
+		}
+	}
+	// The kernel may have merged a driver's mapping with its neighbour's. Nothing then says whose pages are where.
+	if len(r) > 1 && r.total() > roundUp(bytes, pageBytes) {
+		return nil
+	}
+	return r
+}
+
+// numaMapsEntries returns the words of each mapping that has some of the addresses in [from, to).
+func numaMapsEntries(numaMaps io.Reader, from, to uint64) [][]string {
+	var entries [][]string
 	lines := bufio.NewScanner(numaMaps)
 	for lines.Scan() {
-		words := strings.Fields(lines.Text())
-		if len(words) == 0 {
-			continue
-		}
-		start, err := strconv.ParseUint(words[0], 16, 64)
-		if err != nil || start > address {
+		first, rest, _ := strings.Cut(lines.Text(), " ")
+		start, err := strconv.ParseUint(first, 16, 64)
+		if err != nil || start >= to {
 			break
 		}
-		entry = words
+		// A line gives no end, so a mapping counts until one starts nearer to the first address.
+		if start <= from {
+			entries = nil
+		}
+		entries = append(entries, strings.Fields(rest))
 	}
-	return entry
+	return entries
+}
+
+func (r residence) total() int64 {
+	var total int64
+	for _, bytes := range r {
+		total += bytes
+	}
+	return total
+}
+
+// leastStrayShare is the least part of a buffer that could change a reading by being on another node.
+const leastStrayShare = 0.01
+
+func (r residence) mainNode() (node *int, strayShare float64) {
+	for _, n := range slices.Sorted(maps.Keys(r)) {
+		if node == nil || r[n] > r[*node] {
+			node = &n
+		}
+	}
+	if node == nil {
+		return nil, 0
+	}
+	strayShare = 1 - float64(r[*node])/float64(r.total())
+	if strayShare < leastStrayShare {
+		return node, 0
+	}
+	return node, strayShare
 }

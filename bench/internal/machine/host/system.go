@@ -1,9 +1,9 @@
 package host
 
 import (
+	"io"
 	"io/fs"
 	"math"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +18,8 @@ type System struct {
 	Root fs.FS
 	// Allowed lists the CPUs that this process may run on.
 	Allowed []int
+	// boundTo lists the NUMA nodes that the process's memory policy confines it to, if it has such a policy.
+	boundTo []int
 	// NoNUMA says why this system's NUMA nodes are unknown, if it may have several.
 	NoNUMA string
 	// registryHasNVIDIA is true when Windows's registry lists an NVIDIA device.
@@ -27,6 +29,17 @@ type System struct {
 func (s System) text(name string) string {
 	b, _ := fs.ReadFile(s.Root, name)
 	return strings.TrimSpace(string(b))
+}
+
+// head returns the start of a file that takes the kernel long to write in full.
+func (s System) head(name string) string {
+	f, err := s.Root.Open(name)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	b, _ := io.ReadAll(io.LimitReader(f, 8<<10))
+	return string(b)
 }
 
 func (s System) number(name string) (int64, bool) {
@@ -39,15 +52,24 @@ func (s System) glob(pattern string) []string {
 	return names
 }
 
-// field returns the number after key in a file such as meminfo; zero if absent.
-func field(text, key string) int64 {
+// wordAfter returns the value of a key in a file such as meminfo; "" if absent.
+func wordAfter(text, key string) string {
 	words := strings.Fields(text)
 	i := slices.Index(words, key)
 	if i < 0 || i+1 == len(words) {
-		return 0
+		return ""
 	}
-	n, _ := strconv.ParseInt(words[i+1], 10, 64)
-	return n
+	return words[i+1]
+}
+
+// field adds up the numbers after some keys. One that is absent counts as zero.
+func field(text string, keys ...string) int64 {
+	var sum int64
+	for _, key := range keys {
+		n, _ := strconv.ParseInt(wordAfter(text, key), 10, 64)
+		sum += n
+	}
+	return sum
 }
 
 // parseList reads a list of CPUs or nodes, such as "0-3,8".
@@ -109,11 +131,44 @@ func (s System) NUMA() []report.NUMANode {
 	return nodes
 }
 
-// CacheBytes returns the last-level cache of the first NUMA node's CPUs together.
+// nearestMemory returns a NUMA node itself if it has memory, and otherwise the nearest one that has.
+func (s System) nearestMemory(node int) int {
+	withMemory := parseList(s.text("sys/devices/system/node/has_memory"))
+	// There is one distance for each node that is online, in their order.
+	online := parseList(s.text("sys/devices/system/node/online"))
+	distances := strings.Fields(s.text(nodeFile(node, "distance")))
+	if slices.Contains(withMemory, node) || len(distances) != len(online) {
+		return node
+	}
+	nearest := node
+	least := math.MaxInt
+	for i, other := range online {
+		distance, _ := strconv.Atoi(distances[i])
+		if slices.Contains(withMemory, other) && distance < least {
+			nearest = other
+			least = distance
+		}
+	}
+	return nearest
+}
+
+// CacheBytes returns the most last-level cache that the CPUs of one NUMA node have together.
 func (s System) CacheBytes() int64 {
+	var most int64
+	for _, cpus := range s.glob("sys/devices/system/node/node*/cpulist") {
+		most = max(most, s.cacheOf(parseList(s.text(cpus))))
+	}
+	// A kernel that is built without NUMA shows no nodes.
+	if most == 0 {
+		return s.cacheOf(s.Allowed)
+	}
+	return most
+}
+
+func (s System) cacheOf(cpus []int) int64 {
 	var total int64
 	counted := map[int]bool{}
-	for _, cpu := range parseList(s.text(nodeFile(0, "cpulist"))) {
+	for _, cpu := range cpus {
 		if counted[cpu] {
 			continue
 		}
@@ -129,61 +184,4 @@ func (s System) CacheBytes() int64 {
 		}
 	}
 	return total
-}
-
-// FreeBytes returns the memory that this process can have, within its control
-// groups' limits: beyond those, an allocation is not refused but the process is killed.
-func (s System) FreeBytes() int64 {
-	_, free := memorySize(s)
-	for line := range strings.Lines(s.text("proc/self/cgroup")) {
-		// A line is "ID:controllers:group". Version 2 names no controller.
-		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
-		controllers, group, _ := strings.Cut(rest, ":")
-		switch controllers {
-		case "":
-			free = min(free, s.freeInGroup(cgroupV2, group))
-		case "memory":
-			free = min(free, s.freeInGroup(cgroupV1, group))
-		}
-	}
-	return free
-}
-
-// A cgroupLayout says where one version of control groups keeps a group's memory limit and use.
-type cgroupLayout struct{ root, limitFile, usedKey string }
-
-var (
-	cgroupV1 = cgroupLayout{root: "sys/fs/cgroup/memory", limitFile: "memory.limit_in_bytes", usedKey: "total_rss"}
-	cgroupV2 = cgroupLayout{root: "sys/fs/cgroup", limitFile: "memory.max", usedKey: "anon"}
-)
-
-// freeInGroup returns the least that a group or any of its ancestors has left. It is never zero, which means unknown.
-func (s System) freeInGroup(layout cgroupLayout, group string) int64 {
-	free := int64(math.MaxInt64)
-	group = path.Clean("/" + group)
-	for {
-		dir := path.Join(layout.root, group)
-		if limit, ok := s.number(dir + "/" + layout.limitFile); ok {
-			used := field(s.text(dir+"/memory.stat"), layout.usedKey)
-			free = min(free, max(1, limit-used))
-		}
-		if group == "/" {
-			return free
-		}
-		group = path.Dir(group)
-	}
-}
-
-// HugePages says what huge pages the system offers; nil if it says nothing.
-func (s System) HugePages() *report.HugePages {
-	info := s.text("proc/meminfo")
-	if info == "" {
-		return nil
-	}
-	_, chosen, _ := strings.Cut(s.text("sys/kernel/mm/transparent_hugepage/enabled"), "[")
-	chosen, _, _ = strings.Cut(chosen, "]")
-	return &report.HugePages{
-		Transparent: chosen,
-		FreeBytes:   field(info, "HugePages_Free:") * field(info, "Hugepagesize:") << 10,
-	}
 }

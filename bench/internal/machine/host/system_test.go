@@ -3,6 +3,7 @@ package host
 import (
 	"io/fs"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -10,7 +11,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gpubw/bench/internal/machine"
-	"gpubw/bench/report"
 )
 
 func system(files map[string]string, allowed ...int) System {
@@ -24,17 +24,17 @@ func system(files map[string]string, allowed ...int) System {
 	return System{Root: root, Allowed: allowed}
 }
 
-func TestNUMANodesWithoutCPUsOrMemory(t *testing.T) {
+// These fakes are of systems that QEMU cannot be. internal/kernellab tests the rest against a real kernel.
+
+func TestNodesWithGapsAndNoCPUsOnTheFirst(t *testing.T) {
 	const node = "sys/devices/system/node/"
 	const cpu = "sys/devices/system/cpu/"
 	s := system(map[string]string{
-		node + "online":        "0-1,8",
-		node + "node0/cpulist": "0-3",
-		node + "node0/meminfo": "Node 0 MemTotal: 1024 kB",
-		node + "node1/cpulist": "4,6",
-		node + "node1/meminfo": "Node 1 MemTotal: 0 kB",
-		node + "node8/cpulist": "",
-		node + "node8/meminfo": "Node 8 MemTotal: 2048 kB",
+		node + "online":         "0,2,8",
+		node + "has_memory":     "0,8",
+		node + "node0/cpulist":  "",
+		node + "node2/cpulist":  "0-3",
+		node + "node2/distance": "40 10 20",
 
 		cpu + "cpu0/cache/index0/size":            "32K",
 		cpu + "cpu0/cache/index3/size":            "1024K",
@@ -43,33 +43,9 @@ func TestNUMANodesWithoutCPUsOrMemory(t *testing.T) {
 		cpu + "cpu1/cache/index3/shared_cpu_list": "0-1",
 		cpu + "cpu2/cache/index3/size":            "1024K",
 		cpu + "cpu2/cache/index3/shared_cpu_list": "2-3",
-	}, 3, 4, 6)
-	want := []report.NUMANode{
-		{Index: 0, CPUs: 4, AllowedCPUs: 1, MemoryBytes: 1 << 20},
-		{Index: 1, CPUs: 2, AllowedCPUs: 2},
-		{Index: 8, MemoryBytes: 2 << 20},
-	}
-	diff := cmp.Diff(want, s.NUMA())
-	if diff != "" || s.CacheBytes() != 2<<20 {
-		t.Errorf("cache %d\n%s", s.CacheBytes(), diff)
-	}
-}
-
-func TestFreeMemoryHeedsControlGroups(t *testing.T) {
-	for want, files := range map[int64]map[string]string{
-		8 << 20: {"proc/self/cgroup": "0::/job", "sys/fs/cgroup/job/memory.max": "max"},
-		3000: {
-			"proc/self/cgroup":              "0::/job/step",
-			"sys/fs/cgroup/job/memory.max":  "4000",
-			"sys/fs/cgroup/job/memory.stat": "anon 1000\nfile 2900",
-		},
-		500: {"proc/self/cgroup": "3:cpu:/\n2:memory:/", "sys/fs/cgroup/memory/memory.limit_in_bytes": "500"},
-	} {
-		files["proc/meminfo"] = "MemTotal: 16384 kB\nMemAvailable: 8192 kB"
-		got := system(files).FreeBytes()
-		if got != want {
-			t.Errorf("got %d, want %d", got, want)
-		}
+	})
+	if s.CacheBytes() != 2<<20 || s.nearestMemory(2) != 8 {
+		t.Errorf("the cache has %d bytes, and node %d is nearest", s.CacheBytes(), s.nearestMemory(2))
 	}
 }
 
@@ -96,7 +72,6 @@ func gpuBelowAPort() map[string]string {
 
 func TestPCI(t *testing.T) {
 	for name, changes := range map[string]map[string]string{
-		"plain":                    nil,
 		"an older kernel's format": {portFolder + "/max_link_speed": "16 GT/s"},
 		"beside odd devices": {
 			pciDevices + "0000:01:00.0":        "-> nowhere",
@@ -115,6 +90,26 @@ func TestPCI(t *testing.T) {
 	}
 }
 
+func TestAnIOMMUThatAnOldKernelDoesNotDescribe(t *testing.T) {
+	files := gpuBelowAPort()
+	delete(files, cardFolder+"/iommu_group/type")
+	files[cardFolder+"/iommu_group/reserved_regions"] = ""
+	mode := system(files).IOMMU()
+	if mode != "" {
+		t.Errorf("it is %q", mode)
+	}
+}
+
+func TestTheHostBridgeIsTheLastOnTheWay(t *testing.T) {
+	for _, above := range []string{"platform/pcie@14100000", "pci0000:00/0000:00:0e.0"} {
+		link := "-> ../../../devices/" + above + "/pci10000:e0/port/gpu"
+		bridges := system(map[string]string{pciDevices + "gpu": link}).bridgesAbove("gpu")
+		if !slices.Equal(bridges, []string{"pci10000:e0", "port"}) {
+			t.Errorf("below %s: %v", above, bridges)
+		}
+	}
+}
+
 // Grace has bridges that are NVIDIA's.
 func TestNVIDIABridgeInAVirtualMachine(t *testing.T) {
 	files := gpuBelowAPort()
@@ -126,71 +121,5 @@ func TestNVIDIABridgeInAVirtualMachine(t *testing.T) {
 	numa, bus := s.PCI(cardAddress)
 	if s.HasNVIDIA() || numa != nil || bus.CardWidth+bus.PortGen+bus.PortWidth != 0 {
 		t.Errorf("NVIDIA %v, %+v", s.HasNVIDIA(), bus)
-	}
-}
-
-const someSmaps = `1000-2000 rw-p 0 00:00 0
-Size: 4 kB
-AnonHugePages: 4 kB
-2000-802000 rw-p 0 00:00 0
-Size: 8192 kB
-AnonHugePages: 6144 kB
-VmFlags: rd
-900000-a00000 rw-s 0 0:0 0
-Size: 1024 kB
-Shared_Hugetlb: 1024 kB
-`
-
-const someMaps = `1000 default N0=1
-2000 prefer:1 anon=2048 N0=48 N1=2000 kernelpagesize_kB=4
-900000 default
-`
-
-func TestPlacement(t *testing.T) {
-	for address, want := range map[uint64]float64{0x2000: 0.75, 0x801fff: 0.75, 0x900000: 1, 0x802000: 0} {
-		if got, ok := hugeShare(strings.NewReader(someSmaps), address); got != want || ok != (want > 0) {
-			t.Errorf("%x: %v, %v; want %v", address, got, ok, want)
-		}
-	}
-	if node, ok := mainNode(strings.NewReader(someMaps), 0x3000); node != 1 || !ok {
-		t.Errorf("node %d, %v", node, ok)
-	}
-	if _, ok := mainNode(strings.NewReader(someMaps), 0x900000); ok {
-		t.Error("a mapping with no pages has a node")
-	}
-}
-
-func FuzzKernelFiles(f *testing.F) {
-	f.Add(someSmaps)
-	f.Add(someMaps)
-	f.Add("0-3,8,10-99999999999")
-	f.Fuzz(func(t *testing.T, text string) {
-		share, _ := hugeShare(strings.NewReader(text), 0x2000)
-		node, _ := mainNode(strings.NewReader(text), 0x2000)
-		if share < 0 || share > 1 || node < 0 || len(parseList(text)) > 1<<16 {
-			t.Errorf("share %v, node %d", share, node)
-		}
-	})
-}
-
-func TestTheKernelTellsWhereMemoryIs(t *testing.T) {
-	s := This()
-	h := s.HugePages()
-	if h == nil || h.Transparent == "always" || h.Transparent == "" {
-		t.Skip("it needs a kernel that gives huge pages only when asked")
-	}
-	for _, huge := range []bool{false, true} {
-		b, free, err := s.Workers(0).Alloc(32<<20, huge)
-		if err != nil {
-			t.Fatal(err)
-		}
-		// Whether huge pages are free at this moment is the kernel's business.
-		_, share := s.Locate(b)
-		if share == nil || !huge && *share != 0 || huge && addressOf(b)%(2<<20) != 0 {
-			t.Errorf("huge %v: at %x, share %v", huge, addressOf(b), share)
-		}
-		if err := free(); err != nil {
-			t.Error(err)
-		}
 	}
 }
