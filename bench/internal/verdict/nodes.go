@@ -10,13 +10,11 @@ import (
 )
 
 // nodeFindings reports what each node's inventory shows, apart from the GPUs that were used.
-func (top *topology) nodeFindings(o report.Options, skips fabricSkips) []report.Finding {
+func (top *topology) nodeFindings(skips fabricSkips) []report.Finding {
 	var findings []report.Finding
 	for i := range top.nodes {
 		n := &top.nodes[i]
 		findings = append(findings, unusableFindings(n)...)
-		findings = append(findings, numaFindings(n)...)
-		findings = append(findings, hugePageFindings(n, o)...)
 		if len(n.GPUs) > 0 {
 			findings = append(findings, softwareFindings(n, skips)...)
 		}
@@ -168,56 +166,4 @@ func noNVMLFinding(n *report.Node, skips fabricSkips) report.Finding {
 		f.Advice = "hold the readings against a healthy machine's with gpubw check --expect"
 	}
 	return f
-}
-
-func numaFindings(n *report.Node) []report.Finding {
-	var findings []report.Finding
-	if n.NoNUMA != "" {
-		f := Finding(report.CodeNUMA, report.SeverityInfo, n.NoNUMA+", so all host memory counts as host0", placeOf(n))
-		f.Advice = "on a machine with several CPU sockets, expect host readings to depend on where buffers land"
-		findings = append(findings, f)
-	}
-	var misplaced []report.Buffer
-	for _, b := range n.Buffers {
-		if b.Wanted != nil && b.NUMA != nil && *b.Wanted != *b.NUMA {
-			misplaced = append(misplaced, b)
-		}
-	}
-	if len(misplaced) > 0 {
-		first := misplaced[0]
-		message := fmt.Sprintf("%d of %d host buffers are not where they were asked for: "+
-			"one for NUMA node %d landed on node %d", len(misplaced), len(n.Buffers), *first.Wanted, *first.NUMA)
-		findings = append(findings, Finding(report.CodeNUMA, report.SeverityWarn, message, placeOf(n)))
-	}
-	return findings
-}
-
-// hugePageFindings returns at most one.
-func hugePageFindings(n *report.Node, o report.Options) []report.Finding {
-	var allBytes, hugeBytes float64
-	for _, b := range n.Buffers {
-		allBytes += float64(b.Bytes)
-		if b.HugeShare != nil {
-			hugeBytes += float64(b.Bytes) * *b.HugeShare
-		}
-	}
-	tooFew := o.HugePages && hugeBytes < leastHugePageShare*allBytes
-	system := n.HugePages
-	var f report.Finding
-	switch {
-	case tooFew && system == nil:
-		const message = "huge pages were asked for, but gpubw cannot get them on this system; small pages were used"
-		f = Finding(report.CodeHugePages, report.SeverityWarn, message, placeOf(n))
-		f.Advice = "leave out --huge-pages"
-	case tooFew:
-		message := fmt.Sprintf("huge pages were asked for, but only %.0f%% of the host buffers got them "+
-			"(transparent huge pages: %s)", 100*hugeBytes/allBytes, system.Transparent)
-		f = Finding(report.CodeHugePages, report.SeverityWarn, message, placeOf(n))
-	case isDoctor(o) && system != nil && system.Transparent == "never" && system.FreeBytes == 0:
-		const message = "transparent huge pages are off and none are reserved, so --huge-pages would get small ones"
-		f = Finding(report.CodeHugePages, report.SeverityInfo, message, placeOf(n))
-	default:
-		return nil
-	}
-	return []report.Finding{f}
 }

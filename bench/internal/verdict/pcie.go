@@ -145,15 +145,22 @@ type sharedHop struct {
 	gpus []*gpu
 }
 
+// isInvented reports whether its width and generation are made up. Its error counters are the kernel's, and still count.
+func (h sharedHop) isInvented() bool { return len(h.gpus[0].links.hops) == 0 }
+
 // hopsOf lists a node's hops, each once.
 func (top *topology) hopsOf(n *report.Node) []sharedHop {
 	var behind groups[string, *gpu]
 	readings := map[string]*report.Hop{}
 	for _, g := range top.gpusOf[n] {
-		for _, h := range g.links.hops {
+		if g.PCIe == nil || hasC2C(g) {
+			continue
+		}
+		for i := range g.PCIe.Hops {
+			h := &g.PCIe.Hops[i]
 			behind.add(h.Port, g)
 			if readings[h.Port] == nil || !readings[h.Port].UnderLoad {
-				readings[h.Port] = h.Hop
+				readings[h.Port] = h
 			}
 		}
 	}
@@ -173,7 +180,7 @@ const hopAdvice = "power-cycle the node; if that does not help, " +
 
 // findings reports a hop that has trained to less than its two ends allow.
 func (h sharedHop) findings() []linkFinding {
-	if !h.UnderLoad {
+	if !h.UnderLoad || h.isInvented() {
 		return nil
 	}
 	var findings []linkFinding

@@ -205,7 +205,8 @@ func hostRoute(class routeClass, g *gpu, host report.Place) route {
 		r.reference = g.product.hostReference
 	}
 	isNear := g.NUMA != nil && *g.NUMA == host.Index()
-	r.kind.far = socketsOf(g.node) > 1 && !isNear
+	onOtherSocket := socketsOf(g.node) > 1 && !isNear
+	r.kind.far = onOtherSocket || hasSplitBuffer(g.node, host.Index())
 	switch {
 	case r.kind.far:
 		r.rule = &farCopy

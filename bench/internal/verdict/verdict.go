@@ -32,7 +32,8 @@ func Judge(r *report.Report) {
 	j := top.judgeTests(r.Tests)
 
 	findings := slices.Concat(
-		top.nodeFindings(r.Options, skips),
+		top.nodeFindings(skips),
+		top.hostMemoryFindings(r.Options, r.Tests),
 		top.missingFindings(r.Options),
 		top.gpuFindings(r.Options, j.inDoubt),
 		linkFindings,
