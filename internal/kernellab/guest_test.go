@@ -1,8 +1,8 @@
 //go:build kernellab
 
-// Package kernellab holds the tests that need a real kernel in a state of their choosing. They run as root in the guests
-// that scripts/kernellab boots, change the kernel's settings there, and start the real gpubw. The emulated driver stands
-// in for the GPUs. Emulation makes rates meaningless, so the tests look only at findings and at where memory is.
+// Package kernellab holds the tests that need a real kernel in a state of their choosing. They run as root in the
+// guests that scripts/kernellab boots, change the kernel's settings there, and start the real gpubw. The emulated
+// driver stands in for the GPUs. Emulation makes rates meaningless, so the tests look at findings and at placement.
 package kernellab
 
 import (

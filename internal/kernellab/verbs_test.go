@@ -112,7 +112,8 @@ func BenchmarkMPIAgainstPerftest(b *testing.B) {
 
 // perftest returns the bytes a second that ib_write_bw writes to the peer.
 func perftest(t testing.TB) float64 {
-	const command = "ib_write_bw --ib-dev rxe1 --gid-index 1 --size 1048576 --iters 8 --tx-depth 2 --qp-timeout 19 --CPU-freq"
+	const command = "ib_write_bw --ib-dev rxe1 --gid-index 1 --size 1048576 --iters 8 " +
+		"--tx-depth 2 --qp-timeout 19 --CPU-freq"
 	o := run(t, "rsh peer "+command+" >/dev/null & "+
 		"until rsh peer ss -ltn | grep -q :18515; do sleep 1; done; "+command+" --output message_rate peer; wait")
 	// It counts millions of messages, with enough digits only in this form.

@@ -79,7 +79,8 @@ func misplacedFinding(n *report.Node, misplaced []report.Buffer) report.Finding 
 	f := Finding(report.CodeNUMA, report.SeverityWarn, message, placeOf(n))
 	switch {
 	case first.Wanted == nil:
-		f.Message = fmt.Sprintf("%d of %d host buffers are not on one NUMA node: one %s", len(misplaced), len(n.Buffers), where)
+		f.Message = fmt.Sprintf("%d of %d host buffers are not on one NUMA node: one %s",
+			len(misplaced), len(n.Buffers), where)
 		f.Advice = "run gpubw without a memory policy that interleaves, or give a smaller --size"
 	case first.ReservedPageBytes > 0:
 		f.Advice = "reserve huge pages on every NUMA node, and let the process use them all"

@@ -145,7 +145,7 @@ type sharedHop struct {
 	gpus []*gpu
 }
 
-// isInvented reports whether its width and generation are made up. Its error counters are the kernel's, and still count.
+// isInvented reports whether its width and generation are made up. Its errors still count.
 func (h sharedHop) isInvented() bool { return len(h.gpus[0].links.hops) == 0 }
 
 // hopsOf lists a node's hops, each once.

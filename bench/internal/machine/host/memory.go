@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,7 +21,7 @@ func (s System) FreeBytes() int64 {
 	return max(1, min(free, s.memoryLeftInGroups(), s.memoryLeftOnNodes()))
 }
 
-// memoryLeftOnNodes heeds a cpuset or a policy that confines the process. The kernel kills it when those nodes are full.
+// memoryLeftOnNodes heeds a cpuset or a policy that confines the process. It is killed when those nodes are full.
 func (s System) memoryLeftOnNodes() int64 {
 	nodes := s.confinedTo()
 	if nodes == nil {
@@ -39,14 +40,15 @@ func (s System) confinedTo() []int {
 		return s.boundTo
 	}
 	nodes := s.cpusetNodes()
-	if len(nodes) >= len(parseList(s.text("sys/devices/system/node/has_memory"))) {
+	if len(nodes) >= len(parseList(s.text(nodesWithMemory))) {
 		return nil
 	}
 	return nodes
 }
 
 func (s System) cpusetNodes() []int {
-	return parseList(wordAfter(s.text("proc/self/status"), "Mems_allowed_list:"))
+	allowed := wordAfter(s.text("proc/self/status"), "Mems_allowed_list:")
+	return parseList(cmp.Or(allowed, s.text(nodesWithMemory)))
 }
 
 // A Block is memory outside Go's heap, with every page present.
@@ -63,15 +65,19 @@ var takingFromPools sync.Mutex
 // Take returns memory on the workers' node, as far as that has any. Where it is matters more than its pages do. So with
 // huge it prefers the node's own reserved pages, then transparent ones, and only then another node's reserved pages.
 func (w Workers) Take(bytes int64, huge bool) (Block, error) {
+	if !huge {
+		return w.takeOrdinary(bytes, false)
+	}
 	pools := w.system.pools()
-	if !huge || len(pools) == 0 {
-		return w.takeOrdinary(bytes, huge)
+	if len(pools) == 0 {
+		return w.takeOrdinary(bytes, true)
 	}
 	takingFromPools.Lock()
 	defer takingFromPools.Unlock()
 
 	node := w.node
-	if !slices.Contains(w.system.cpusetNodes(), node) {
+	// A kernel that is built without NUMA has no pools by node.
+	if !slices.Contains(w.system.cpusetNodes(), node) || !w.system.exists(nodeFile(node, "hugepages")) {
 		node = machine.AnyNode
 	}
 	block, refusal := w.takeReserved(pools, bytes, node)

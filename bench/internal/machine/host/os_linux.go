@@ -108,8 +108,8 @@ func mapAligned(bytes, page int64) (b []byte, free func() error, err error) {
 	return b[:bytes], func() error { return unix.Munmap(whole) }, nil
 }
 
-// anchor keeps b's pages on their NUMA nodes. Unless a mapping has a policy of its own, the kernel moves its pages to the
-// CPUs that use them. A container may refuse; Locate tells what came of it.
+// anchor keeps b's pages on their NUMA nodes. Unless a mapping has a policy of its own, the kernel moves its pages to
+// the CPUs that use them. A container may refuse; Locate tells what came of it.
 func anchor(b []byte) {
 	_, _, _ = unix.Syscall6(unix.SYS_MBIND, uintptr(addressOf(b)), uintptr(cap(b)), unix.MPOL_LOCAL, 0, 0, 0)
 }

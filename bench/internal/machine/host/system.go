@@ -99,6 +99,8 @@ func (s System) BootID() string { return s.text("proc/sys/kernel/random/boot_id"
 // Kernel returns the kernel's release.
 func (s System) Kernel() string { return s.text("proc/sys/kernel/osrelease") }
 
+const nodesWithMemory = "sys/devices/system/node/has_memory"
+
 func nodeFile(node int, name string) string {
 	return "sys/devices/system/node/node" + strconv.Itoa(node) + "/" + name
 }
@@ -133,7 +135,7 @@ func (s System) NUMA() []report.NUMANode {
 
 // nearestMemory returns a NUMA node itself if it has memory, and otherwise the nearest one that has.
 func (s System) nearestMemory(node int) int {
-	withMemory := parseList(s.text("sys/devices/system/node/has_memory"))
+	withMemory := parseList(s.text(nodesWithMemory))
 	// There is one distance for each node that is online, in their order.
 	online := parseList(s.text("sys/devices/system/node/online"))
 	distances := strings.Fields(s.text(nodeFile(node, "distance")))
