@@ -2,6 +2,7 @@ package bench_test
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -135,6 +136,8 @@ func unfairlyLost(c report.Cell, broken report.Place) bool {
 		return false
 	}
 	own := touches(c, broken) || c.Mismatch != nil && c.Mismatch.Src == broken
+	// A broadcast needs every GPU.
+	own = own || c.Dst.IsAll() && c.Kernel == "" && c.Engine == report.EngineSM && slices.Contains(c.Blame, broken)
 	return !own || c.Value != 0 || c.Verified || c.Reason == ""
 }
 

@@ -63,8 +63,8 @@ func TestMPIOverVerbs(t *testing.T) {
 	r := gpubw(t, mpiexec+"gpubw -t network_host_memcpy_mpi -b 1 -i 1 -H --timeout 5m")
 	r.wantMeasured(2)
 	for _, c := range r.cells() {
-		if !slices.Equal(c.Via, []string{"eth1", "eth1"}) {
-			t.Errorf("%s -> %s went via %v", c.Src, c.Dst, c.Via)
+		if !slices.Equal(c.Via, []string{"eth1", "eth1"}) || c.Ceiling != 0.125 {
+			t.Errorf("%s -> %s went via %v, whose ceiling is %v", c.Src, c.Dst, c.Via, c.Ceiling)
 		}
 	}
 	const packetsInAMessage = 1 << 20 / 4096

@@ -19,6 +19,11 @@ func (s *session) whyLeftOut(g report.GPU) *report.Problem {
 			Reason: "another process is using it, so --idle-only leaves it out",
 			Advice: "check it when that process has ended",
 		}
+	case g.NVMLHung:
+		return &report.Problem{
+			Code:   report.CodeNVMLHung,
+			Reason: "NVML stopped answering before it said whether it is in use, so --idle-only leaves it out",
+		}
 	case inventory.Node.NoNVML != "":
 		return &report.Problem{
 			Code:   report.CodeNoNVML,

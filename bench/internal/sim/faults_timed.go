@@ -28,6 +28,7 @@ var timedKinds = []*faultKind{
 	faultPCIeWidth, faultPCIeGen, faultUplink, faultUplinkGen, faultC2CDown, faultNVLinkDown,
 	faultLinkErrors, faultNVLinkErrors, faultSlow, faultDrift, faultCorrupt, faultDropWrites, faultNoise,
 	faultBusy, faultThrottle, faultPowerBrake, faultECC, faultRemapFailed, faultHang, faultLost, faultSticky,
+	faultSlowNVML, faultHungNVML, faultMulticastBroken,
 	faultNICSlow, faultNICDown, faultNICDead, faultNICCorrupt, faultNICErrors, faultCongested,
 }
 

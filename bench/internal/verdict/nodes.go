@@ -133,7 +133,8 @@ func unusableFindings(n *report.Node) []report.Finding {
 
 func softwareFindings(n *report.Node, skips fabricSkips) []report.Finding {
 	var findings []report.Finding
-	if n.NoNVML != "" {
+	hung := slices.ContainsFunc(n.GPUs, func(g report.GPU) bool { return g.NVMLHung })
+	if n.NoNVML != "" && !hung {
 		findings = append(findings, noNVMLFinding(n, skips))
 	}
 	if n.Confidential {

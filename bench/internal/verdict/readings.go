@@ -171,7 +171,12 @@ func rounded(value, exact float64) (ceiling, share float64) {
 	if exact <= 0 {
 		return 0, 0
 	}
-	return math.Round(exact*100) / 100, math.Round(value/exact*1e4) / 1e4
+	// A slow network's ceiling needs more decimals to keep three digits.
+	scale := 100.0
+	for exact*scale < 100 {
+		scale *= 10
+	}
+	return math.Round(exact*scale) / scale, math.Round(value/exact*1e4) / 1e4
 }
 
 // isAboveCeiling believes a model's figure only for NVLink. A card may have a bridge, and a cache may serve

@@ -62,9 +62,11 @@ func cudaVersion(n *report.Node) string {
 // pinnedMemory sums up the host buffers of all nodes.
 type pinnedMemory struct {
 	// mostBytes is what the node with the most has pinned.
-	mostBytes  int64
-	numaNodes  []int
-	hugeShares quantity.Sorted
+	mostBytes int64
+	// hasPageable is true if some of the buffers were not pinned.
+	hasPageable bool
+	numaNodes   []int
+	hugeShares  quantity.Sorted
 	// misplaced counts the buffers that are not on the NUMA node that was asked for.
 	misplaced int
 }
@@ -74,11 +76,15 @@ func pinnedMemoryOf(nodes []report.Node) pinnedMemory {
 	for i := range nodes {
 		var bytes int64
 		for _, b := range nodes[i].Buffers {
-			bytes += b.Bytes
+			if b.Pageable {
+				m.hasPageable = true
+			} else {
+				bytes += b.Bytes
+			}
 			if b.NUMA != nil {
 				m.numaNodes = append(m.numaNodes, *b.NUMA)
 			}
-			if b.NUMA != nil && b.Wanted != nil && *b.NUMA != *b.Wanted {
+			if b.IsMisplaced() {
 				m.misplaced++
 			}
 			if b.HugeShare != nil {
@@ -97,12 +103,20 @@ func pinnedMemoryOf(nodes []report.Node) pinnedMemory {
 // PinnedMemory says how much host memory was pinned, where it landed, and how much of it is in huge pages.
 func (r *Report) PinnedMemory() string {
 	m := pinnedMemoryOf(r.Nodes)
-	if m.mostBytes == 0 {
-		return ""
-	}
-	text := "Pinned host memory: " + words.Capacity(m.mostBytes)
+	amount := words.Capacity(m.mostBytes)
 	if len(r.Nodes) > 1 {
-		text += " a node"
+		amount += " a node"
+	}
+	var text string
+	switch {
+	case m.hasPageable && m.mostBytes > 0:
+		text = "Host memory: " + amount + " pinned, and pageable buffers"
+	case m.hasPageable:
+		text = "Host memory: pageable buffers"
+	case m.mostBytes > 0:
+		text = "Pinned host memory: " + amount
+	default:
+		return ""
 	}
 	if len(m.numaNodes) > 0 {
 		text += " on " + words.List(lists.Map(m.numaNodes, hostName), maxNames)
