@@ -23,3 +23,38 @@ func (s *Sampler) sampleLength() float64 {
 	}
 	return length
 }
+
+// A delivery is a whole burst's copies, and the time from the start of any transfer until they had all arrived.
+type delivery struct {
+	copies int
+	took   time.Duration
+}
+
+func (t *estimate) noteDelivery(took time.Duration) {
+	t.delivered = [2]delivery{t.delivered[1], {copies: t.burst.TotalCopies(), took: max(1, took)}}
+}
+
+// deliveredRate returns the copies a second of the last two bursts, pauses and all.
+func (t *estimate) deliveredRate() float64 {
+	earlier, last := t.delivered[0], t.delivered[1]
+	return float64(earlier.copies+last.copies) / (earlier.took + last.took).Seconds()
+}
+
+// boundByRate cuts a burst to what its link is known to deliver before the deadline. A receiver that is late finds its
+// samples waiting in the buffers, and a plan by their times would queue minutes of copies.
+func (s *Sampler) boundByRate(t *estimate) {
+	// A plan by a right estimate takes at most half of the deadline, and is left alone.
+	const shareOfDeadline = 0.75
+	most := copyCount(t.deliveredRate() * shareOfDeadline * s.rule.Timeout.Seconds())
+	b := &t.burst
+	if b.TotalCopies() <= most {
+		return
+	}
+	// The samples get up to half, the lead up to a quarter, and the tail what is left.
+	if !s.hasFixedCopies(t) {
+		b.Copies = min(b.Copies, max(1, most/2))
+	}
+	b.Samples = min(b.Samples, max(1, most/2/b.Copies))
+	b.Lead = min(b.Lead, max(1, most/4))
+	b.Tail = min(b.Tail, max(1, most-b.Lead-b.Samples*b.Copies))
+}

@@ -47,15 +47,13 @@ func (l *Load) Next() []Burst {
 		return nil
 	}
 	length := l.nextLength()
-	bursts := make([]Burst, len(l.transfers))
-	for i, t := range l.transfers {
+	for _, t := range l.transfers {
 		t.burst = Burst{Samples: 1, Copies: 1, WarmUp: true}
 		if l.warm {
 			t.burst = Burst{Samples: 1, Copies: copyCount(math.Round(length / t.copyTime))}
 		}
-		bursts[i] = t.burst
 	}
-	return bursts
+	return plannedBursts(l.transfers)
 }
 
 // nextLength returns the seconds for which each transfer should run in the next burst.

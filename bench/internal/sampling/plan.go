@@ -33,6 +33,35 @@ type estimate struct {
 	lastCopies int
 	// burst is the latest that was planned.
 	burst Burst
+	// delivered holds the last two bursts that ran.
+	delivered [2]delivery
+}
+
+// keepInStep gives transfers that move in step one burst, the shortest of theirs. One that had fewer copies than
+// another would wait for it, and read low.
+func keepInStep(transfers []*estimate) {
+	shortest := map[string]Burst{}
+	for _, t := range transfers {
+		other, met := shortest[t.InStep]
+		if !met || t.burst.TotalCopies() < other.TotalCopies() {
+			shortest[t.InStep] = t.burst
+		}
+	}
+	for _, t := range transfers {
+		if t.InStep != "" {
+			t.burst = shortest[t.InStep]
+		}
+	}
+}
+
+// plannedBursts lists the bursts that the transfers are to run.
+func plannedBursts(transfers []*estimate) []Burst {
+	keepInStep(transfers)
+	bursts := make([]Burst, len(transfers))
+	for i, t := range transfers {
+		bursts[i] = t.burst
+	}
+	return bursts
 }
 
 // padTime returns the time of one copy of the lead or the tail.

@@ -79,12 +79,13 @@ func (s *Sampler) Next() []Burst {
 	default:
 		s.planBurst(s.wanted(), s.concurrent())
 	}
-	bursts := make([]Burst, len(s.transfers))
-	for i, t := range s.transfers {
+	for _, t := range s.transfers {
 		t.burst.WarmUp = !s.warm
-		bursts[i] = t.burst
+		if t.Buffered && s.warmUps > 0 {
+			s.boundByRate(t)
+		}
 	}
-	return bursts
+	return plannedBursts(s.transfers)
 }
 
 // wanted returns how many more samples to try for in one burst, or zero if there are enough.
@@ -161,6 +162,7 @@ func (s *Sampler) Absorb(timings []Timing) {
 func (s *Sampler) updateEstimates(runs []run, common, whole Interval) {
 	for i, t := range s.transfers {
 		t.lastCopies = t.burst.Copies
+		t.noteDelivery(runs[i].span().End - whole.Start)
 		switch {
 		case !s.wholeTime:
 			t.copyTime = runs[i].copyTime(common, s.rule.Timeout.Seconds()/8)
