@@ -45,6 +45,8 @@ type Node struct {
 	MPI string `json:"mpi,omitempty"`
 	// NoNUMA says why memory and threads cannot be placed, so that the node counts as one NUMA node.
 	NoNUMA string `json:"no_numa,omitempty"`
+	// NCCL describes the library that the tests used.
+	NCCL *NCCL `json:"nccl,omitempty"`
 	// NoNCCL says why NCCL could not be used, if a test tried.
 	NoNCCL string `json:"no_nccl,omitempty"`
 	// NoNVML says why NVML could not be used.

@@ -20,6 +20,9 @@ const char *gb_nccl_load(const char *path, int *version) {
         snprintf(complaint, sizeof complaint, "%s", dlerror());
         return complaint;
     }
+    // An old library lacks some of the calls, and its version says more than their names.
+    *(void **)&p_ncclGetVersion = dlsym(library, "ncclGetVersion");
+    if (p_ncclGetVersion && p_ncclGetVersion(version)) return "ncclGetVersion fails";
 #define FIND(result, name, parameters)                                       \
     *(void **)&p_##name = dlsym(library, #name);                             \
     if (!p_##name) {                                                         \
@@ -27,7 +30,7 @@ const char *gb_nccl_load(const char *path, int *version) {
         return complaint;                                                    \
     }
     GB_NCCL_CALLS(FIND)
-    return p_ncclGetVersion(version) ? "ncclGetVersion fails" : NULL;
+    return NULL;
 }
 #endif
 
@@ -37,7 +40,7 @@ const char *gb_nccl_last_error(void) { return p_ncclGetLastError(NULL); }
 
 gb_nccl_result gb_nccl_new_id(gb_nccl_id *id) { return p_ncclGetUniqueId(id); }
 
-gb_nccl_result gb_nccl_join(gb_nccl_comm *comm, const gb_nccl_id *id, int rank) {
+gb_nccl_result gb_nccl_join(gb_nccl_comm *comm, const gb_nccl_id *id, int rank, int ranks) {
     gb_nccl_config config = {
         .size = sizeof config,
         .magic = GB_NCCL_MAGIC,
@@ -47,7 +50,7 @@ gb_nccl_result gb_nccl_join(gb_nccl_comm *comm, const gb_nccl_id *id, int rank) 
         .minCTAs = GB_NCCL_UNDEFINED,
         .maxCTAs = GB_NCCL_UNDEFINED,
     };
-    return p_ncclCommInitRankConfig(comm, 2, *id, rank, &config);
+    return p_ncclCommInitRankConfig(comm, ranks, *id, rank, &config);
 }
 
 gb_nccl_result gb_nccl_state(gb_nccl_comm comm) {
@@ -58,19 +61,17 @@ gb_nccl_result gb_nccl_state(gb_nccl_comm comm) {
 
 gb_nccl_result gb_nccl_abort(gb_nccl_comm comm) { return p_ncclCommAbort(comm); }
 
-gb_nccl_result gb_nccl_copies(gb_nccl_comm comm, int rank, gb_nccl_stream stream, uint64_t buffer, size_t size,
-                              size_t stride, unsigned slots, unsigned first, unsigned count) {
-    gb_nccl_result result = p_ncclGroupStart();
-    if (result) return result;
-    for (unsigned copy = 0; copy < count && (!result || result == GB_ncclInProgress); copy++) {
-        void *slot = (void *)(uintptr_t)(buffer + ((uint64_t)first + copy) % slots * stride);
-        if (rank == 0) {
-            result = p_ncclSend(slot, size, GB_ncclUint8, 1, comm, stream);
-        } else {
-            result = p_ncclRecv(slot, size, GB_ncclUint8, 0, comm, stream);
-        }
+gb_nccl_result gb_nccl_group_start(void) { return p_ncclGroupStart(); }
+
+gb_nccl_result gb_nccl_group_end(void) { return p_ncclGroupEnd(); }
+
+gb_nccl_result gb_nccl_messages(gb_nccl_comm comm, gb_nccl_stream stream, int peer, bool sends, uint64_t buffer,
+                                size_t size, size_t stride, unsigned slots, unsigned first, unsigned count) {
+    for (unsigned message = 0; message < count; message++) {
+        void *slot = (void *)(uintptr_t)(buffer + ((uint64_t)first + message) % slots * stride);
+        gb_nccl_result result = sends ? p_ncclSend(slot, size, GB_ncclUint8, peer, comm, stream)
+                                      : p_ncclRecv(slot, size, GB_ncclUint8, peer, comm, stream);
+        if (result != GB_ncclSuccess && result != GB_ncclInProgress) return result;
     }
-    // A group must be ended even after an error, or this thread's next calls would join it.
-    gb_nccl_result ended = p_ncclGroupEnd();
-    return result && result != GB_ncclInProgress ? result : ended;
+    return GB_ncclSuccess;
 }

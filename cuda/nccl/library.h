@@ -1,6 +1,7 @@
 // The part of NCCL's interface that gpubw uses. testdata/abi.c checks it against nccl.h.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -31,8 +32,9 @@ struct gb_nccl_config_layout {
 enum {
     GB_NCCL_CONFIG_VERSION = 21700,
     GB_ncclSuccess = 0,
-    GB_ncclSystemError = 2,
-    GB_ncclRemoteError = 6,
+    GB_ncclUnhandledCudaError = 1,
+    GB_ncclInvalidArgument = 4,
+    GB_ncclInvalidUsage = 5,
     GB_ncclInProgress = 7,
     GB_ncclUint8 = 1,
 };
@@ -50,17 +52,20 @@ enum {
     X(gb_nccl_result, ncclSend, (const void *, size_t, gb_nccl_type, int, gb_nccl_comm, gb_nccl_stream))  \
     X(gb_nccl_result, ncclRecv, (void *, size_t, gb_nccl_type, int, gb_nccl_comm, gb_nccl_stream))
 
-// Returns null, or why the library cannot be used.
+// Returns null, or why the library cannot be used. It sets the version if the library has one, usable or not.
 const char *gb_nccl_load(const char *path, int *version);
 
 const char *gb_nccl_error_name(gb_nccl_result result);
 const char *gb_nccl_last_error(void);
 
 gb_nccl_result gb_nccl_new_id(gb_nccl_id *id);
-// Starts a non-blocking communicator of two ranks.
-gb_nccl_result gb_nccl_join(gb_nccl_comm *comm, const gb_nccl_id *id, int rank);
+// Starts to join a non-blocking communicator. NCCL 2.17 reads *comm again after the call has returned.
+gb_nccl_result gb_nccl_join(gb_nccl_comm *comm, const gb_nccl_id *id, int rank, int ranks);
 gb_nccl_result gb_nccl_state(gb_nccl_comm comm);
 gb_nccl_result gb_nccl_abort(gb_nccl_comm comm);
-// Queues copies as one group: sends on rank 0, and receives on rank 1.
-gb_nccl_result gb_nccl_copies(gb_nccl_comm comm, int rank, gb_nccl_stream stream, uint64_t buffer, size_t size,
-                              size_t stride, unsigned slots, unsigned first, unsigned count);
+
+gb_nccl_result gb_nccl_group_start(void);
+gb_nccl_result gb_nccl_group_end(void);
+// Adds sends or receives to the open group.
+gb_nccl_result gb_nccl_messages(gb_nccl_comm comm, gb_nccl_stream stream, int peer, bool sends, uint64_t buffer,
+                                size_t size, size_t stride, unsigned slots, unsigned first, unsigned count);

@@ -13,11 +13,20 @@ const RoundTrip Op = "round-trip"
 // ErrNoNCCL means that NCCL is missing or does not start. It says nothing about the machine's health.
 var ErrNoNCCL = errors.New("NCCL cannot be used")
 
+// ErrUnreachable means that a NIC could not connect to its peer. That also explains why NCCL does not start at the
+// other end.
+var ErrUnreachable = errors.New("the NIC cannot reach its peer")
+
+// ErrOppositeLost is the error of an end that Follows one which is not there. Nothing is known against its own path.
+var ErrOppositeLost = errors.New("it shares a connection with the opposite direction, which could not run")
+
 // A Network is a machine's way to other nodes.
 type Network interface {
 	// NewMessenger returns a messenger of report.EngineMPI or report.EngineNCCL.
 	// For MPI it is a collective: every rank of the job must call it.
 	NewMessenger(report.Engine) (Messenger, error)
+	// NCCL describes the library, and is nil until a messenger has loaded one.
+	NCCL() *report.NCCL
 	// NICCounters reads the counters of the inventory's NICs, by name. What cannot be read is left out.
 	NICCounters() map[string]NICCounters
 }
@@ -43,6 +52,10 @@ type End struct {
 	Walk Walk
 	// Token is what the sender's Invite returned.
 	Token string
+	// Pair names the two places, and is the same for both directions. Over NCCL those share one connection, and move in
+	// step. Follows is true for the second of them, whose Invite need not prepare a connection.
+	Pair    string
+	Follows bool
 	// Keep, unless empty, asks that the end's connection outlive the messenger, under this name. One that has failed is
 	// not kept. A later end with the name takes it up if it has Resume, as its peer then must, and otherwise replaces it.
 	Keep   string

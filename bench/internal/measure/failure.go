@@ -25,6 +25,8 @@ type failure struct {
 	Dead bool `json:",omitempty"`
 	// Probed is true when it is remembered from an earlier attempt, which has already tried its GPUs.
 	Probed bool `json:",omitempty"`
+	// Unreachable is true for machine.ErrUnreachable.
+	Unreachable bool `json:",omitempty"`
 }
 
 // suspicious reports whether the GPUs of a transfer that failed this way should be probed.
@@ -45,18 +47,23 @@ func (f *failure) spoilsLoad() bool {
 }
 
 // weightier returns the one of two failures that explains more, or else the first. A dead GPU explains whatever else
-// went wrong with its transfers, and one that is at fault explains more than one that it took down.
+// went wrong with its transfers, and one that is at fault explains more than one that it took down. Where NCCL
+// does not work at one end, the other sees only that nothing comes.
 func weightier(first, second *failure) *failure {
 	weight := func(f *failure) int {
 		switch {
 		case f == nil:
 			return 0
-		case !f.Dead:
-			return 1
-		case f.Skip:
+		case f.Dead && !f.Skip:
+			return 5
+		case f.Dead:
+			return 4
+		case f.Unreachable:
+			return 3
+		case f.Cause == report.CodeNoNCCL:
 			return 2
 		}
-		return 3
+		return 1
 	}
 	if weight(second) > weight(first) {
 		return second

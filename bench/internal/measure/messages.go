@@ -38,6 +38,9 @@ func (e messageEnd) place() report.Place {
 	return e.Dst
 }
 
+// pair names a transfer's two places, whichever of them sends.
+func (t *transfer) pair() string { return string(min(t.Src, t.Dst) + " " + max(t.Src, t.Dst)) }
+
 func newMessages(r *TestRun, engine report.Engine) *messages {
 	return &messages{buffers: newBuffers(r), engine: engine, limit: r.runner.settings.Timeout}
 }
@@ -57,7 +60,7 @@ func (m *messages) ownEnds(transfers []*transfer) []messageEnd {
 
 // request describes an end to the messenger.
 func (m *messages) request(e messageEnd, token string) machine.End {
-	end := machine.End{Op: e.Op, Sends: e.sends, Walk: e.Walk(), Token: token}
+	end := machine.End{Op: e.Op, Sends: e.sends, Walk: e.Walk(), Token: token, Pair: e.pair()}
 	if e.sends {
 		end.Buffer = m.src[e.transfer].region()
 		end.Peer = m.scope.Owner(e.Transfer, e.Dst)
@@ -69,8 +72,8 @@ func (m *messages) request(e messageEnd, token string) machine.End {
 		end.GPU = d.GPU
 	}
 	if m.keepsConnections() {
-		end.Keep = string(e.Src + " " + e.Dst)
-		end.Resume = m.runner.soak.connected[e.path()]
+		end.Keep = e.pair()
+		end.Resume = m.runner.soak.connected[e.pair()]
 	}
 	return end
 }
@@ -86,20 +89,27 @@ func (m *messages) prepare(running []*transfer) []status {
 	}
 	m.runner.messenger = messenger
 	statuses := m.buffers.prepare(running)
+	met := map[string]bool{}
 	for _, e := range m.ownEnds(running) {
 		if _, filled := m.src[e.transfer]; filled {
-			token, err := messenger.Invite(m.request(e, ""))
+			request := m.request(e, "")
+			request.Follows = met[e.pair()]
+			token, err := messenger.Invite(request)
 			statuses = append(statuses, status{Transfer: e.id, Token: token, Failure: m.failureOf(e, err)})
 		}
+		met[e.pair()] = true
 	}
 	return statuses
 }
 
-func (*messages) describe(_ *plan.Measurement, transfers []*transfer) []sampling.Transfer {
+func (m *messages) describe(_ *plan.Measurement, transfers []*transfer) []sampling.Transfer {
 	described := make([]sampling.Transfer, len(transfers))
 	for i, t := range transfers {
 		roundTrip := t.Op == machine.RoundTrip
 		described[i] = sampling.Transfer{Bytes: t.Size, Latency: roundTrip, RoundTrip: roundTrip, Buffered: !roundTrip}
+		if m.engine == report.EngineNCCL {
+			described[i].InStep = t.pair()
+		}
 	}
 	return described
 }
@@ -208,14 +218,15 @@ func (m *messages) failureOf(e messageEnd, err error) *failure {
 	case errors.Is(err, machine.ErrNoNCCL):
 		m.runner.noNCCL = err.Error()
 		return &failure{Skip: true, Cause: report.CodeNoNCCL, Reason: err.Error()}
-	case errors.Is(err, machine.ErrInterrupted):
+	case errors.Is(err, machine.ErrInterrupted), errors.Is(err, machine.ErrOppositeLost):
 		return &failure{Skip: true, Reason: err.Error()}
 	case errors.Is(err, machine.ErrTimeout):
 		reason := fmt.Sprintf("the messages from %s to %s did not arrive within %v", e.Src, e.Dst, m.limit)
 		return &failure{Cause: report.CodeTimeout, Reason: reason, Blame: both}
 	}
 	reason := fmt.Sprintf("sending from %s to %s failed: %v", e.Src, e.Dst, err)
-	return &failure{Cause: report.CodeNetworkError, Reason: reason, Blame: both}
+	unreachable := errors.Is(err, machine.ErrUnreachable)
+	return &failure{Cause: report.CodeNetworkError, Reason: reason, Blame: both, Unreachable: unreachable}
 }
 
 func (m *messages) finish() {

@@ -97,6 +97,7 @@ type Facts struct {
 	Ungated     string
 	NICErrors   map[string]int64 `json:",omitempty"`
 	NoNCCL      string           `json:",omitempty"`
+	NCCL        *report.NCCL     `json:",omitempty"`
 }
 
 // Facts returns what is known so far.
@@ -108,6 +109,7 @@ func (r *Runner) Facts() Facts {
 		Ungated:     r.gates.ungated,
 		NICErrors:   r.nicErrors,
 		NoNCCL:      r.noNCCL,
+		NCCL:        r.machine.NCCL(),
 	}
 	for place, d := range r.devices {
 		f.GPUs[place] = d.seen

@@ -11,8 +11,8 @@ import (
 
 // soakState is what a runner keeps only in a soak.
 type soakState struct {
-	// connected holds the paths whose NCCL communicators both ends have kept.
-	connected map[path]bool
+	// connected holds the pairs whose NCCL communicators both ends have kept.
+	connected map[string]bool
 	// listedBuffers is the number of blocks that were pinned up to the end of the first round.
 	listedBuffers int
 	rounds        int
@@ -22,7 +22,7 @@ type soakState struct {
 
 // StartSoak makes the runner keep its NCCL communicators and its pageable memory from test to test. A soak comes back
 // to the same transfers, and making those anew each time would leave the links idle for much of it.
-func (r *Runner) StartSoak() { r.soak = &soakState{connected: map[path]bool{}} }
+func (r *Runner) StartSoak() { r.soak = &soakState{connected: map[string]bool{}} }
 
 // EndRound forgets the results and the observations so far, so that a soak's next round sees the machine as it is then.
 // GPUs that are dead, and their paths that have hung, are still not tried again.
@@ -70,14 +70,19 @@ func (m *messages) keepsConnections() bool {
 	return m.runner.soak != nil && m.engine == report.EngineNCCL
 }
 
-// noteConnections records which connections can be resumed. Both ends decide alike, since every rank knows every
-// failure.
+// noteConnections records which connections can be resumed. Both ends decide alike, since both know their
+// transfers' failures.
 func (m *messages) noteConnections() {
 	if !m.keepsConnections() {
 		return
 	}
 	for _, e := range m.ends {
-		m.runner.soak.connected[e.path()] = e.failure == nil
+		m.runner.soak.connected[e.pair()] = true
+	}
+	for _, e := range m.ends {
+		if e.failure != nil {
+			delete(m.runner.soak.connected, e.pair())
+		}
 	}
 }
 

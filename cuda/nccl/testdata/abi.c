@@ -18,11 +18,14 @@ GB_NCCL_CALLS(SAME_CALL)
 
 #define SAME_VALUE(name) _Static_assert((int)GB_##name == (int)name, #name);
 SAME_VALUE(ncclSuccess)
-SAME_VALUE(ncclSystemError)
-SAME_VALUE(ncclRemoteError)
+SAME_VALUE(ncclUnhandledCudaError)
+SAME_VALUE(ncclInvalidArgument)
+SAME_VALUE(ncclInvalidUsage)
 SAME_VALUE(ncclInProgress)
 SAME_VALUE(ncclUint8)
+#ifdef NCCL_API_MAGIC // older headers give it no name
 _Static_assert(GB_NCCL_MAGIC == NCCL_API_MAGIC, "NCCL_API_MAGIC");
+#endif
 _Static_assert(GB_NCCL_UNDEFINED == NCCL_CONFIG_UNDEF_INT, "NCCL_CONFIG_UNDEF_INT");
 _Static_assert(GB_NCCL_CONFIG_VERSION == NCCL_VERSION(2, 17, 0), "NCCL_VERSION");
 
