@@ -37,7 +37,7 @@ func TestNCCLKernelsThatRunInTurnDoNotDeadlock(t *testing.T) {
 }
 
 func TestNCCLUsesEveryIDOfASweep(t *testing.T) {
-	r := ncclJob(t, 2, useEmulatedNCCL(t), "-t network_device_bidirectional_memcpy_nccl --devices 0 -b 256KiB..4MiB", 0)
+	r := ncclJob(t, 2, useEmulatedNCCL(t), "-t network_device_bidirectional_memcpy_nccl --devices 0 -b 128KiB..1MiB", 0)
 	wantCells(t, r.Tests[0], 10)
 }
 

@@ -24,6 +24,8 @@ type messages struct {
 	limit time.Duration
 	// counters are the node's NICs' before the first burst.
 	counters map[string]machine.NICCounters
+	// noNCCL holds why NCCL did not work at some of this rank's ends.
+	noNCCL map[*transfer]string
 }
 
 type messageEnd struct {
@@ -42,7 +44,12 @@ func (e messageEnd) place() report.Place {
 func (t *transfer) pair() string { return string(min(t.Src, t.Dst) + " " + max(t.Src, t.Dst)) }
 
 func newMessages(r *TestRun, engine report.Engine) *messages {
-	return &messages{buffers: newBuffers(r), engine: engine, limit: r.runner.settings.Timeout}
+	return &messages{
+		buffers: newBuffers(r),
+		engine:  engine,
+		limit:   r.runner.settings.Timeout,
+		noNCCL:  map[*transfer]string{},
+	}
 }
 
 // ownEnds lists this rank's ends of some transfers.
@@ -216,7 +223,7 @@ func (m *messages) failureOf(e messageEnd, err error) *failure {
 	case err == nil:
 		return nil
 	case errors.Is(err, machine.ErrNoNCCL):
-		m.runner.noNCCL = err.Error()
+		m.noNCCL[e.transfer] = err.Error()
 		return &failure{Skip: true, Cause: report.CodeNoNCCL, Reason: err.Error()}
 	case errors.Is(err, machine.ErrInterrupted), errors.Is(err, machine.ErrOppositeLost):
 		return &failure{Skip: true, Reason: err.Error()}
@@ -230,9 +237,19 @@ func (m *messages) failureOf(e messageEnd, err error) *failure {
 }
 
 func (m *messages) finish() {
+	m.noteNoNCCL()
 	m.noteConnections()
 	m.runner.closeMessenger()
 	m.buffers.finish()
+}
+
+// noteNoNCCL records that NCCL does not work here, unless the other end has found a fault that explains it.
+func (m *messages) noteNoNCCL() {
+	for t, reason := range m.noNCCL {
+		if t.failure != nil && t.failure.Cause == report.CodeNoNCCL {
+			m.runner.noNCCL = reason
+		}
+	}
 }
 
 // closeMessenger must come before the messenger's buffers are freed.

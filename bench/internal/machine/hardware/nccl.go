@@ -19,15 +19,17 @@ type ncclHistory struct {
 	guard   *guard
 	library *report.NCCL
 	threads map[*gpu]*ncclThread
-	// failedStarts counts the messengers in a row that connected nothing, and startErr is why the last did not.
+	// failedStarts counts the messengers that connected nothing before any did, and startErr is why the last did not.
 	failedStarts int
 	startErr     error
+	hasStarted   bool
 	// kept holds the connections that have outlived their messengers, by machine.End.Keep.
 	kept map[string]*connection
 }
 
-// mostFailedStarts keeps a broken NCCL from costing a timeout in every round. One failure may be the peer's.
-const mostFailedStarts = 2
+// mostFailedStarts keeps a broken NCCL from costing a timeout in every round. Two failures may be one peer's,
+// which is met once in each direction.
+const mostFailedStarts = 3
 
 // An ncclMessenger implements machine.Messenger for GPU memory. Each pair of GPUs has a communicator of its own, so
 // that one bad node cannot hold up the others, and the time to start does not grow with the job. A token is its ID.
@@ -148,13 +150,9 @@ func (p *ncclMessenger) onEachGPU(work func([]*connection)) {
 }
 
 func (h *ncclHistory) recordStart(errs []error) {
-	for _, err := range errs {
-		if !errors.Is(err, machine.ErrNoNCCL) {
-			h.failedStarts = 0
-			return
-		}
-	}
-	if len(errs) > 0 {
+	started := func(err error) bool { return !errors.Is(err, machine.ErrNoNCCL) }
+	h.hasStarted = h.hasStarted || slices.ContainsFunc(errs, started)
+	if !h.hasStarted && len(errs) > 0 {
 		h.failedStarts++
 		h.startErr = errs[0]
 	}
