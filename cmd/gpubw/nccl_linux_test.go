@@ -98,4 +98,11 @@ func TestNCCLFromPipWithTheUsersSettings(t *testing.T) {
 		"EMULATED_NCCL_CHANNELS=4 EMULATED_NCCL_VERSION=22605"
 	r := ncclJob(t, 2, variables, oneNCCLCell, 0)
 	wantCells(t, r.Tests[0], 1)
+	got := r.Nodes[1].NCCL
+	if got == nil || got.Library != library || got.Version != "2.26.5" {
+		t.Fatalf("the report has %+v", got)
+	}
+	if len(got.Asked) != 1 || got.Asked["NCCL_MIN_CTAS"] != "8" || got.Given["NCCL_NCHANNELS_PER_NET_PEER"] != "4" {
+		t.Errorf("the report has %+v", got)
+	}
 }

@@ -49,6 +49,7 @@ func numberGPUsBesideNICs(node *report.Node) {
 // read the same counters.
 func addNetworkFacts(node *report.Node, all []rankResults) {
 	for _, rank := range node.Ranks {
+		node.NCCL = cmp.Or(node.NCCL, all[rank].Facts.NCCL)
 		node.NoNCCL = cmp.Or(node.NoNCCL, all[rank].Facts.NoNCCL)
 	}
 	node.NICs = slices.Clone(node.NICs) // the plan keeps the original
