@@ -49,6 +49,9 @@ func (j *judgement) allowanceFor(r *reading, company float64) allowance {
 			continue
 		}
 		// A GPU sends no faster to a NIC than to the host. Traffic through the host loses what the host link does.
+		if j.lostWithHost[e.gpu] {
+			a.capAt(math.SmallestNonzeroFloat64)
+		}
 		if slowest, ok := j.lowWithHost[e.gpu]; ok {
 			a.capAt(slowest.cell.Value * (1 - railMargins.fail))
 			if e.isStaged() {
@@ -83,6 +86,8 @@ func (j *judgement) noteCauses(r *reading) {
 	case r.state == busy:
 		j.inDoubt[g] = true
 		j.inDoubt[r.ends[receiver].gpu] = true
+	case r.path == report.AspectHostLink && r.cell.Status == report.Failed:
+		j.lostWithHost[g] = true
 	case isCopy && r.path == report.AspectHostLink && r.state > healthy && !r.isSmall():
 		slowest, known := j.lowWithHost[g]
 		if r.kept > 0 && (!known || r.kept < slowest.kept) {

@@ -80,6 +80,8 @@ type judgement struct {
 	// the GPUs of a node.
 	lowWithHost     map[*gpu]reading
 	fastestPeerRate map[*report.Node]float64
+	// lostWithHost holds the GPUs whose copies with the host have failed, and so have no rate.
+	lostWithHost map[*gpu]bool
 	// inDoubt holds the busy GPUs that have a low reading.
 	inDoubt    map[*gpu]bool
 	conditions conditions
@@ -96,6 +98,7 @@ func (top *topology) judgeTests(tests []report.Test) *judgement {
 		evidence:        map[way]evidence{},
 		lowWithHost:     map[*gpu]reading{},
 		fastestPeerRate: map[*report.Node]float64{},
+		lostWithHost:    map[*gpu]bool{},
 		inDoubt:         map[*gpu]bool{},
 		named:           newNamedParts(),
 		certain:         newNamedParts(),

@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"gpubw/bench/report"
@@ -27,20 +28,32 @@ func carriersOf(c *report.Cell, node *report.Node) []*report.NIC {
 	return nics
 }
 
-// addRails notes which NICs each end uses, and makes those of the GPUs the children of their node's NICs.
-func (top *topology) addRails(tests []report.Test) {
+// noteUsualNICs prefers RDMA NICs, since a partner that has no RDMA makes a cell take another.
+func (top *topology) noteUsualNICs(tests []report.Test) {
+	gpusUseRDMA := map[string]bool{}
 	for _, c := range allCells(tests) {
 		if len(c.NICs) == 0 {
 			continue
 		}
 		for _, p := range [...]report.Place{c.Src, c.Dst} {
 			node, ok := top.byName[p.Node()]
-			// A partner that has no RDMA makes one cell take another NIC.
 			if ok && !areRDMA(top.usualNICs[p]) && carriersOf(c, node) != nil {
 				top.usualNICs[p] = carriersOf(c, node)
 			}
+			if top.gpuAt[p] != nil && areRDMA(top.usualNICs[p]) {
+				gpusUseRDMA[p.Node()] = true
+			}
 		}
 	}
+	// A GPU whose own rail is dead may have reached only such a partner.
+	maps.DeleteFunc(top.usualNICs, func(p report.Place, nics []*report.NIC) bool {
+		return top.gpuAt[p] != nil && gpusUseRDMA[p.Node()] && !areRDMA(nics)
+	})
+}
+
+// addRails notes which NICs each end uses, and makes those of the GPUs the children of their node's NICs.
+func (top *topology) addRails(tests []report.Test) {
+	top.noteUsualNICs(tests)
 	for _, g := range top.gpuAt {
 		nics := top.partsOf[g.node].nics
 		rail := top.nicPart(g.node, top.likelyNICs(g.place))
