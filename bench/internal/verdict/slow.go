@@ -103,8 +103,9 @@ func (j *judgement) slowFinding(s state, c culprit) report.Finding {
 	first := c.parts[0]
 	switch {
 	case j.leavesNVLinkUnused(l.reading):
+		fastest := figure(j.fastestPeerRate[l.ends[sender].node])
 		f.Message = fmt.Sprintf("every pair reads at PCIe's rate, at most %s GB/s, so NVLink is not in use: "+
-			"%s should read %s", figure(j.fastestPeerRate[l.ends[sender].node]), l.reference.model.name, l.reference.shouldRead())
+			"%s should read %s", fastest, l.reference.model.name, l.reference.shouldRead())
 		f.Advice = "see nvidia-smi nvlink --status and nvidia-smi topo -m, and whether Fabric Manager runs"
 	case first.rack != "":
 		f.Message = fmt.Sprintf("the NVLinks of all %d nodes of rack %s are slow: %s",
