@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"gpubw/bench"
 	"gpubw/bench/report"
 )
 
@@ -29,13 +30,39 @@ func TestASecondFaultBlamesNoSoundNIC(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			o := simulated("hgx-h100:3")
 			o.Faults = strings.Fields(c.faults)
-			var got []string
-			for _, f := range withSeverity(check(t, o), report.SeverityFail) {
-				got = append(got, fmt.Sprint(f.Code, " ", f.Where))
-			}
-			if !slices.Equal(got, c.failures) {
-				t.Errorf("got %q, want %q", got, c.failures)
-			}
+			wantFailures(t, check(t, o), c.failures...)
 		})
+	}
+}
+
+func TestAnOutageThatOnePairMetIsBlamedOnThePortThatCountedIt(t *testing.T) {
+	r := run(t, simulated("hgx-h100:4"), "network_host_memcpy_mpi")
+	all := r.Tests[0].Cells
+	lost := &all[slices.IndexFunc(all, func(c report.Cell) bool { return c.Src == "sim1" && c.Dst == "sim2" })]
+	*lost = report.Cell{
+		Src: lost.Src, Dst: lost.Dst, Engine: lost.Engine, Bytes: lost.Bytes,
+		Status: report.Failed, Cause: report.CodeTimeout, Blame: []report.Place{lost.Src, lost.Dst},
+	}
+	const bothEnds = "timeout [sim1/nic0 sim2/nic0]"
+	bench.Judge(r)
+	wantFailures(t, r, bothEnds)
+
+	r.Nodes[2].NICs[0].NewErrors = 1
+	bench.Judge(r)
+	wantFailures(t, r, "timeout [sim2/nic0]")
+
+	r.Nodes[1].NICs[0].NewErrors = 1
+	bench.Judge(r)
+	wantFailures(t, r, bothEnds)
+}
+
+func wantFailures(t *testing.T, r *report.Report, want ...string) {
+	t.Helper()
+	var got []string
+	for _, f := range withSeverity(r, report.SeverityFail) {
+		got = append(got, fmt.Sprint(f.Code, " ", f.Where))
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -32,14 +32,12 @@ type model struct {
 // A span is a range of readings in GB/s.
 type span struct{ low, high float64 }
 
-// A wiring says what a model's NVLinks lead to.
+// A wiring says what a model's NVLinks lead to. It is zero if it has none, or is built into machines in many ways.
 type wiring uint8
 
 const (
-	// unwired is for a model that has no NVLinks, or is built into machines in many ways.
-	unwired wiring = iota
 	// bridged cards have their links up only if a bridge is fitted.
-	bridged
+	bridged wiring = iota + 1
 	// meshed modules have links to some of their peers, and more to one than to another.
 	meshed
 	// switchedOrDirect modules come eight to a board with NVSwitches, or four to a board that joins them directly.
