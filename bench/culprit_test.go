@@ -13,22 +13,33 @@ import (
 // These pairs of faults are too rare for the laws' quick seeds.
 func TestASecondFaultBlamesNoSoundNIC(t *testing.T) {
 	for _, c := range []struct {
-		name, faults string
-		failures     []string
+		name, machine, faults string
+		failures              []string
 	}{
 		{
 			name:     "a slow GPU has no rate with the host",
+			machine:  "hgx-h100:3",
 			faults:   "slow:node=2,gpu=3,factor=0.6 corrupt:node=2,gpu=3 slot-gen:node=2,gpu=3,gen=4",
 			failures: []string{"corrupt [sim2/gpu3]", "slow [sim2/gpu3]"},
 		},
 		{
 			name:     "a dead rail reaches only a partner without RDMA",
+			machine:  "hgx-h100:3",
 			faults:   "network-fallback:node=1 nic-dead:node=0,nic=2 nic-dead:node=2,nic=2",
 			failures: []string{"network-fallback [sim1]", "timeout [sim0/nic2 sim2/nic2]"},
 		},
+		{
+			name:    "a slow NIC has one partner that gets its data right",
+			machine: "pcie-4gpu:7",
+			faults: "nic-slow:node=6,nic=0,factor=0.3 nic-corrupt:node=6,nic=0 nic-corrupt:node=0,nic=0 " +
+				"nic-corrupt:node=4,nic=0 nic-corrupt:node=5,nic=0",
+			failures: []string{
+				"slow [sim6/nic0]", "corrupt [sim0/nic0]", "corrupt [sim4/nic0]", "corrupt [sim5/nic0]", "corrupt [sim6/nic0]",
+			},
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			o := simulated("hgx-h100:3")
+			o := simulated(c.machine)
 			o.Faults = strings.Fields(c.faults)
 			wantFailures(t, check(t, o), c.failures...)
 		})

@@ -179,6 +179,20 @@ func (m matrix) isLowAs(p *part, roles []int, losses []loss) bool {
 	return outweighs && len(noBetterWith) >= leastBadPartners
 }
 
+// narrowed blames one end of a lone pair, if other evidence points to it and its partner does better with a third.
+func (m matrix) narrowed(c culprit, pointsTo func(l loss, role int) bool) culprit {
+	if len(c.parts) != 2 {
+		return c
+	}
+	l := c.losses[0]
+	for role, p := range l.suspects {
+		if pointsTo(l, role) && m.doesBetter(l, 1-role) {
+			return culprit{parts: []*part{p}, losses: c.losses, isCertain: true}
+		}
+	}
+	return c
+}
+
 // liftCulprits makes one culprit of a node's GPUs, or of its NICs, if all are at fault.
 func liftCulprits(atFault groups[*part, loss]) []culprit {
 	lifted := liftedParts(atFault.keys)

@@ -88,6 +88,9 @@ func (j *judgement) noteCauses(r *reading) {
 		j.inDoubt[r.ends[receiver].gpu] = true
 	case r.path == report.AspectHostLink && r.cell.Status == report.Failed:
 		j.lostWithHost[g] = true
+	case r.test.Network && r.cell.Status == report.Failed:
+		j.hasFailure[r.ends[sender].part] = true
+		j.hasFailure[r.ends[receiver].part] = true
 	case isCopy && r.path == report.AspectHostLink && r.state > healthy && !r.isSmall():
 		slowest, known := j.lowWithHost[g]
 		if r.kept > 0 && (!known || r.kept < slowest.kept) {

@@ -20,26 +20,15 @@ func (j *judgement) failureFindings(layer report.Aspect) []report.Finding {
 		}, j.suspectsOfFailure)
 		m := newMatrix(j.arrivals(layer, losses, nil), losses)
 		for _, c := range m.blame(slices.DeleteFunc(losses, j.followsFromAnother)) {
-			findings = append(findings, j.failureFinding(cause, m.narrowedByErrors(c)))
+			findings = append(findings, j.failureFinding(cause, m.narrowed(c, aloneCountedErrors)))
 		}
 	}
 	return findings
 }
 
-// narrowedByErrors blames one end of a lone pair, if only its NICs have counted errors and the other end does well with
-// a third. An outage may be over before any other pair meets it, but the port that lost its link has counted that.
-func (m matrix) narrowedByErrors(c culprit) culprit {
-	if len(c.parts) != 2 {
-		return c
-	}
-	l := c.losses[0]
-	for role, e := range l.ends {
-		if e.countedErrors() && !l.ends[1-role].countedErrors() && m.doesBetter(l, 1-role) {
-			c.parts = []*part{l.suspects[role]}
-			c.isCertain = true
-		}
-	}
-	return c
+// aloneCountedErrors tells of an outage that was over before a second pair could meet it.
+func aloneCountedErrors(l loss, role int) bool {
+	return l.ends[role].countedErrors() && !l.ends[1-role].countedErrors()
 }
 
 func (e end) countedErrors() bool {

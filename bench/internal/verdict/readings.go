@@ -82,6 +82,8 @@ type judgement struct {
 	fastestPeerRate map[*report.Node]float64
 	// lostWithHost holds the GPUs whose copies with the host have failed, and so have no rate.
 	lostWithHost map[*gpu]bool
+	// hasFailure holds the parts at the ends of the network's failed transfers.
+	hasFailure map[*part]bool
 	// inDoubt holds the busy GPUs that have a low reading.
 	inDoubt    map[*gpu]bool
 	conditions conditions
@@ -99,6 +101,7 @@ func (top *topology) judgeTests(tests []report.Test) *judgement {
 		lowWithHost:     map[*gpu]reading{},
 		fastestPeerRate: map[*report.Node]float64{},
 		lostWithHost:    map[*gpu]bool{},
+		hasFailure:      map[*part]bool{},
 		inDoubt:         map[*gpu]bool{},
 		named:           newNamedParts(),
 		certain:         newNamedParts(),

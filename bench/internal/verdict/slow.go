@@ -20,8 +20,11 @@ func (j *judgement) slowFailures(layer report.Aspect) []report.Finding {
 	failing := filter(losses, func(l loss) bool {
 		return l.state == faulty && !j.named.explain(l.suspects, faulty, report.CodeSlow)
 	})
+	// A part whose other transfers have failed has too few rates for its pairs to point to it.
+	hasOnlyFailures := func(l loss, role int) bool { return !m.doesBetter(l, role) && j.hasFailure[l.suspects[role]] }
 	var findings []report.Finding
 	for _, c := range m.blame(failing) {
+		c = m.narrowed(c, hasOnlyFailures)
 		if c.isCertain || slices.ContainsFunc(c.losses, func(l loss) bool { return !isBetweenSwitches(m, l) }) {
 			findings = append(findings, j.slowFinding(faulty, c))
 			j.hasSlowNIC = j.hasSlowNIC || c.losses[0].test.Network
