@@ -32,7 +32,7 @@ type outcome struct {
 func run(t testing.TB, line string) outcome {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	command := exec.Command("timeout", "--signal=QUIT", fmt.Sprint(patience.Seconds()), "sh", "-ec", line)
+	command := exec.Command("timeout", "--signal=QUIT", fmt.Sprint(3*patience.Seconds()), "sh", "-ec", line)
 	command.Stdout = &stdout
 	command.Stderr = &stderr
 	_ = command.Run() // the exit code says how it went
@@ -50,8 +50,13 @@ type result struct {
 	t testing.TB
 }
 
-// gpubw runs a line of shell that ends with a gpubw command, and returns the report.
+// gpubw runs a line of shell that ends with a gpubw command that uses the machine, and returns the report.
 func gpubw(t testing.TB, line string) result {
+	t.Helper()
+	return reportOf(t, line+" --timeout "+patience.String())
+}
+
+func reportOf(t testing.TB, line string) result {
 	t.Helper()
 	// MPI libraries print their warnings to standard output.
 	path := t.TempDir() + "/report.json"
@@ -183,5 +188,5 @@ func (r result) judgedAt(rate float64) result {
 	must(r.t, err)
 	path := r.t.TempDir() + "/report.json"
 	must(r.t, os.WriteFile(path, saved, 0o644))
-	return gpubw(r.t, "gpubw report "+path)
+	return reportOf(r.t, "gpubw report "+path)
 }

@@ -60,7 +60,7 @@ func TestMPIOverVerbs(t *testing.T) {
 	shape(t, "rate 16mbit")
 	reserve(t, 20)
 	sent := roceCounter(t, "sent_pkts")
-	r := gpubw(t, mpiexec+"gpubw -t network_host_memcpy_mpi -b 1 -i 1 -H --timeout 5m")
+	r := gpubw(t, mpiexec+"gpubw -t network_host_memcpy_mpi -b 1 -i 1 -H")
 	r.wantMeasured(2)
 	for _, c := range r.cells() {
 		if !slices.Equal(c.Via, []string{"eth1", "eth1"}) || c.Ceiling != 0.125 {
@@ -81,7 +81,7 @@ func TestMPIOverVerbsWithLossAndDelay(t *testing.T) {
 	shape(t, "delay 5ms loss 2%")
 	await(t, "a lost packet", func() bool {
 		outOfOrder := roceCounter(t, "out_of_seq_request") + roceCounter(t, "completer_retry_err")
-		r := gpubw(t, mpiexec+"gpubw -t network_host_memcpy_mpi,network_host_latency_mpi -b 256KiB -i 1 --timeout 5m")
+		r := gpubw(t, mpiexec+"gpubw -t network_host_memcpy_mpi,network_host_latency_mpi -b 256KiB -i 1")
 		r.wantMeasured(4)
 		// No load on the host can make a message arrive sooner than the cable lets it.
 		for _, c := range r.Tests[1].Cells {
@@ -100,7 +100,7 @@ func BenchmarkMPIAgainstPerftest(b *testing.B) {
 	var ours, theirs float64
 	for b.Loop() {
 		theirs += perftest(b)
-		r := gpubw(b, mpiexec+"gpubw -t network_host_memcpy_mpi -b 1 -i 3 --timeout 5m")
+		r := gpubw(b, mpiexec+"gpubw -t network_host_memcpy_mpi -b 1 -i 3")
 		r.wantMeasured(2)
 		i := slices.IndexFunc(r.cells(), func(c report.Cell) bool { return c.Src == "verbs" })
 		ours += r.cells()[i].Value * 1e9
