@@ -53,6 +53,8 @@ const (
 	CodeNetworkError    = "network-error"
 	CodeNetworkFallback = "network-fallback"
 	CodeCongested       = "congested"
+	CodeSlowSwitch      = "slow-switch"
+	CodeRailsApart      = "rails-apart"
 	CodeNoGPUDirect     = "no-gpudirect"
 	CodeNoNCCL          = "no-nccl"
 

@@ -20,6 +20,8 @@ const (
 	AspectOtherGPUs Aspect = "other-gpus"     // the GPUs of a node that were not selected, and so have no index
 	AspectLinkState Aspect = "link-state"     // whether each link is as wide and as fast as it should be
 	AspectCounters  Aspect = "error-counters" // whether errors were counted under the load
+	AspectNIC       Aspect = "nic"            // a NIC beside a GPU that was not seen to carry any of its data
+	AspectSwitch    Aspect = "switch"         // the switches above a node that does not name them, as others do
 	AspectRun       Aspect = "run"            // whatever a run that was cut short had still to do
 
 	AspectOtherNodes Aspect = "other-nodes" // the rest of a job whose processes each ran alone

@@ -1,5 +1,7 @@
 package report
 
+import "slices"
+
 // A NIC is one port of a network card, or a virtual interface.
 type NIC struct {
 	// Index numbers the node's NICs: those with RDMA first, each sort in bus order, and the virtual ones last.
@@ -20,9 +22,13 @@ type NIC struct {
 	// GPUPCI is the address of the GPU beside it, and GPU is that GPU's index if the run has selected it.
 	GPUPCI string `json:"gpu_pci,omitempty"`
 	GPU    *int   `json:"gpu,omitempty"`
+	// SharedBy lists the addresses of all the GPUs that it is beside, if there are several.
+	SharedBy []string `json:"shared_by,omitempty"`
 	// Errors adds up its error counters at the start, and NewErrors is how far they rose while it was measured.
 	Errors    *int64 `json:"errors,omitempty"`
 	NewErrors int64  `json:"new_errors,omitempty"`
+	// RetriesPerS is how often RDMA had to send again while it was measured, since a packet was lost on the way.
+	RetriesPerS float64 `json:"retries_per_s,omitempty"`
 }
 
 // A NICKind is the sort of network that a NIC is on.
@@ -49,7 +55,23 @@ const (
 	NICDown NICState = "down"
 )
 
-// NICBeside returns the NIC beside the GPU of that index, or nil.
+// OverIP follows a NIC's name in a cell's Via if the NIC has RDMA, and the data went through its IP interface instead.
+const OverIP = "/ip"
+
+// NICsBeside returns the NICs among which a GPU's traffic should be divided, whether they are up or not.
+func (n *Node) NICsBeside(g *GPU) []*NIC {
+	var nics []*NIC
+	for i := range n.NICs {
+		nic := &n.NICs[i]
+		isOwn := nic.GPU != nil && *nic.GPU == g.Index
+		if isOwn || slices.Contains(nic.SharedBy, g.PCI) {
+			nics = append(nics, nic)
+		}
+	}
+	return nics
+}
+
+// NICBeside returns the first NIC beside the GPU of that index, or nil.
 func (n *Node) NICBeside(gpu int) *NIC {
 	for i := range n.NICs {
 		if n.NICs[i].GPU != nil && *n.NICs[i].GPU == gpu {

@@ -1,6 +1,9 @@
 package report
 
-import "cmp"
+import (
+	"cmp"
+	"strings"
+)
 
 // A Node is one machine.
 type Node struct {
@@ -30,6 +33,8 @@ type Node struct {
 	Guest bool       `json:"guest,omitempty"`
 	NUMA  []NUMANode `json:"numa,omitempty"`
 	NICs  []NIC      `json:"nics,omitempty"`
+	// Switches names the network's switches above it, from the top down. The last is its leaf.
+	Switches []string `json:"switches,omitempty"`
 	// GPUDirect is whether its RDMA NICs can reach GPU memory.
 	GPUDirect *bool `json:"gpudirect,omitempty"`
 	// Buffers lists the pinned host memory that was used, and PinnedBytes is the most of it at one time. Pageable memory
@@ -68,6 +73,9 @@ func (n *Node) name() string { return cmp.Or(n.Name, n.Hostname, nameless) }
 
 // host is what the nodes of two reports must share to be the same machine.
 func (n *Node) host() string { return cmp.Or(n.Hostname, n.Name, nameless) }
+
+// Leaf returns a name that is the same for the nodes of one leaf switch. It is empty if the switches are unknown.
+func (n *Node) Leaf() string { return strings.Join(n.Switches, ".") }
 
 // A Problem is the reason that a node or a GPU could not be used.
 type Problem struct {

@@ -109,6 +109,8 @@ type Finding struct {
 	Where []Place `json:"where"`
 	// Devices identifies each GPU or NIC in Where, or those of a node that the finding is about.
 	Devices []Device `json:"devices,omitempty"`
+	// Switches names the switches that it blames, each after those above it and a dot. They are in no node.
+	Switches []string `json:"switches,omitempty"`
 	// Message gives the evidence.
 	Message string `json:"message"`
 	// Advice gives the next step.

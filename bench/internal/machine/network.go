@@ -33,9 +33,11 @@ type Network interface {
 
 // NICCounters count from an unknown time, so only their differences mean anything.
 type NICCounters struct {
-	// Sent and Received are in bytes.
-	Sent, Received int64
-	Errors         int64
+	// Sent and Received are in bytes. On a NIC that has RDMA, they leave out SentOverIP and ReceivedOverIP.
+	Sent, Received             int64
+	SentOverIP, ReceivedOverIP int64
+	// Errors counts damage on the NIC's own link, and Retries the packets that were lost anywhere on their way.
+	Errors, Retries int64
 }
 
 // An End is one rank's part in a transfer between two ranks.

@@ -40,7 +40,7 @@ import (
 type Cluster struct {
 	// Nodes is the number of nodes.
 	Nodes int
-	// rackOf holds each node's rack.
+	// rackOf holds each node's rack. Where a rack is no NVLink domain, it is the nodes of one leaf switch.
 	rackOf []int
 	model  *model
 	faults []fault

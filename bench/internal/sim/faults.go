@@ -186,7 +186,7 @@ func (c *Cluster) applySetting(f *fault, key, value string) error {
 	case "gpu":
 		f.gpu, err = parseIndex(key, value, c.model.gpus)
 	case "nic":
-		f.gpu, err = parseIndex(key, value, max(1, c.model.ethernetNIC()))
+		f.gpu, err = parseIndex(key, value, max(1, c.model.railNICs()))
 	case "peer":
 		f.peer, err = parseIndex(key, value, c.model.gpus)
 	default:

@@ -30,6 +30,7 @@ var timedKinds = []*faultKind{
 	faultBusy, faultThrottle, faultPowerBrake, faultECC, faultRemapFailed, faultHang, faultLost, faultSticky,
 	faultSlowNVML, faultHungNVML, faultMulticastBroken,
 	faultNICSlow, faultNICDown, faultNICDead, faultNICCorrupt, faultNICErrors, faultCongested,
+	faultNICRate, faultNICLossy, faultLeafSlow, faultSpineSlow,
 }
 
 // A period is a stretch of a run, in seconds from its start. It includes from and excludes until.

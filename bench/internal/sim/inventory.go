@@ -74,6 +74,7 @@ func (m *Machine) hostInventory() machine.Inventory {
 		HugePages:   &report.HugePages{Transparent: "madvise"},
 		IMEX:        new(m.hasIMEX(m.node)),
 		Guest:       m.isGuest(),
+		Switches:    m.switchesAbove(),
 	}
 	if f, ok := m.fault(faultOldDriver, m.here()); ok {
 		node.CUDAVersion = int(f.amount)

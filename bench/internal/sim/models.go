@@ -24,8 +24,8 @@ type model struct {
 	// bridgeRate is the rate between peers that meet only at the host bridge.
 	bridgeRate float64
 	nvlink     nvlinkModel
-	// hasRails is true when each GPU has an InfiniBand NIC beside it.
-	hasRails bool
+	// rails is nil if the GPUs have no RDMA NICs beside them.
+	rails *railModel
 
 	latency latencies
 	// guest is true of a virtual machine whose hypervisor shows the real switches.
@@ -63,6 +63,7 @@ type boardModel struct {
 
 var (
 	a100PCIeBoard = &boardModel{deviceID: "20f1", hasSerial: true, hasECC: true, smMHz: 1410, memoryMHz: 1215}
+	a100Board     = &boardModel{deviceID: "20b2", hasSerial: true, hasECC: true, smMHz: 1410, memoryMHz: 1593}
 	h100Board     = &boardModel{deviceID: "2330", hasSerial: true, hasECC: true, smMHz: 1980, memoryMHz: 2619}
 	h100NVLBoard  = &boardModel{deviceID: "2321", hasSerial: true, hasECC: true, smMHz: 1785, memoryMHz: 2619}
 	gh200Board    = &boardModel{deviceID: "2342", hasSerial: true, hasECC: true, smMHz: 1980, memoryMHz: 2619}
@@ -102,6 +103,49 @@ type nvlinkModel struct {
 	// countsPackets is true from NVLink 5 on, which counts bad packets in place of CRC errors and replays.
 	countsPackets bool
 }
+
+// A railModel describes the RDMA NICs beside the GPUs. Each set of NICs is equally near to some GPUs.
+type railModel struct {
+	nicsPerSet, gpusPerSet int
+	nic                    nicModel
+	// frontEnd, if set, takes the place of the usual management NIC.
+	frontEnd *nicModel
+}
+
+type nicModel struct {
+	// prefix starts the name of each such NIC, and device is the PCI vendor and device.
+	prefix, device string
+	kind           report.NICKind
+	// rate is that of the port, and efficiency is the share of it that is left for data.
+	rate, efficiency float64
+	pcie             machine.Link
+}
+
+var (
+	managementNIC = nicModel{
+		prefix: "eth", device: "8086:1563", kind: report.NICEthernet,
+		rate: 1.25, efficiency: 0.94, pcie: machine.Link{Gen: 3, Width: 4},
+	}
+	ndrRails = &railModel{nicsPerSet: 1, gpusPerSet: 1, nic: nicModel{
+		prefix: "mlx5_", device: "15b3:1021", kind: report.NICInfiniBand,
+		rate: 50, efficiency: railEfficiency, pcie: machine.Link{Gen: 5, Width: 16},
+	}}
+	dgxA100Rails = &railModel{
+		nicsPerSet: 2, gpusPerSet: 2,
+		nic: nicModel{
+			prefix: "mlx5_", device: "15b3:101b", kind: report.NICInfiniBand,
+			rate: 25, efficiency: railEfficiency, pcie: machine.Link{Gen: 4, Width: 16},
+		},
+		frontEnd: &nicModel{
+			prefix: "roce", device: "15b3:1017", kind: report.NICRoCE,
+			rate: 3.125, efficiency: 0.92, pcie: machine.Link{Gen: 3, Width: 8},
+		},
+	}
+	efaRails = &railModel{nicsPerSet: 4, gpusPerSet: 1, nic: nicModel{
+		prefix: "efa_", device: "1d0f:efa1", kind: report.NICOtherRDMA,
+		rate: 12.5, efficiency: 0.86, pcie: machine.Link{Gen: 4, Width: 8},
+	}}
+)
 
 type engineRates map[report.Engine]float64
 
@@ -164,7 +208,7 @@ var models = []model{
 		latency: h100Latency,
 	},
 	{
-		name: "hgx-h100", gpus: 8, numaNodes: 2, dramRate: 240, hasRails: true,
+		name: "hgx-h100", gpus: 8, numaNodes: 2, dramRate: 240, rails: ndrRails,
 		gpu:        h100GPU,
 		host:       h100HostLink,
 		peerAccess: true, gpusPerSwitch: 1,
@@ -197,7 +241,7 @@ var models = []model{
 		latency: latencies{host: 700, local: 350},
 	},
 	{
-		name: "gb200", gpus: 4, numaNodes: 2, dramRate: 350, hasRails: true,
+		name: "gb200", gpus: 4, numaNodes: 2, dramRate: 350, rails: ndrRails,
 		gpu: gpuModel{
 			name: "NVIDIA GB200", capability: "10.0", hasTMA: true, hasNVLinkScheduling: true,
 			memoryGiB: 184, l2MiB: 126, memoryRate: 7928, localCopyRate: 3274, board: gb200Board,
@@ -244,5 +288,28 @@ var models = []model{
 		host:    hostLinkModel{c2cLinks: 10, toGPU: 370, toHost: 295, bothWays: 430, kernelToGPU: 1, kernelToHost: 1},
 		nvlink:  nvlinkModel{unconnected: 18},
 		latency: latencies{host: 600, local: 400},
+	},
+	{
+		name: "dgx-a100", gpus: 8, numaNodes: 2, dramRate: 150, rails: dgxA100Rails,
+		gpu: gpuModel{
+			name: "NVIDIA A100-SXM4-80GB", capability: "8.0",
+			memoryGiB: 79, l2MiB: 40, memoryRate: 2039, localCopyRate: 860, board: a100Board,
+		},
+		host:       a100HostLink,
+		peerAccess: true, gpusPerSwitch: 2,
+		nvlink: nvlinkModel{
+			count: 12, version: "3.0", linkRate: 25, oneWay: 280, eachWay: 262, switchesOnBus: 6,
+			read:  engineRates{report.EngineCE: 272, report.EngineSM: 258},
+			write: engineRates{report.EngineCE: 276, report.EngineSM: 254},
+		},
+		latency: a100Latency,
+	},
+	{
+		name: "h100-efa", gpus: 8, numaNodes: 2, dramRate: 240, rails: efaRails,
+		gpu:        h100GPU,
+		host:       h100HostLink,
+		peerAccess: true, gpusPerSwitch: 1,
+		nvlink:  hgxH100NVLink,
+		latency: h100Latency,
 	},
 }

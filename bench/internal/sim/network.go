@@ -2,27 +2,26 @@ package sim
 
 import (
 	"fmt"
+	"iter"
+	"math"
+	"math/bits"
 	"strconv"
 
 	"gpubw/bench/internal/machine"
 	"gpubw/bench/report"
 )
 
-// Every node has an Ethernet NIC for management. On a model with rails, NIC i is an InfiniBand port beside GPU i, and
-// the Ethernet NIC comes after those.
+// A node's first NICs are those beside its GPUs, if the model has rails. The front-end NIC comes after them.
 
-// The NICs' rates, in GB/s, and the share of each that is left for data.
-const (
-	railRate           = 50
-	railEfficiency     = 0.97
-	ethernetRate       = 1.25
-	ethernetEfficiency = 0.94
-)
+// railEfficiency is the share of an InfiniBand port's rate that is left for data.
+const railEfficiency = 0.97
 
 // These are estimates.
 const (
 	// stagedRate is that of GPU traffic that goes through the host, in GB/s.
 	stagedRate = 21
+	// ipRate is the most GB/s that a transfer reaches over IP.
+	ipRate = 2.4
 
 	// The rest are in seconds.
 	railLatency     = 1.9e-6
@@ -42,45 +41,92 @@ var (
 		target: onNICs,
 		amount: numberKey("factor", 0.5, bounds{low: 0.01, high: 1}),
 	})
-	// A rail's port is down, and its traffic takes the next one.
+	// A rail's port has trained to so many Gbit/s.
+	faultNICRate = defineFault(faultKind{
+		name:   "nic-rate",
+		target: onNIC,
+		amount: numberKey("gbit", 50, bounds{low: 1, high: 400}),
+		check:  needsRails,
+	})
+	// A rail's port is down. Its traffic takes the rest of its set, or else the next set.
 	faultNICDown = defineFault(faultKind{name: "nic-down", target: onNIC, check: needsRails})
 	// A NIC's error counters rise with its traffic.
 	faultNICErrors = defineFault(faultKind{name: "nic-errors", target: onNIC})
+	// Some of the packets that a NIC sends are lost on their way, and it sends them again.
+	faultNICLossy = defineFault(faultKind{name: "nic-lossy", target: onNIC, check: needsRails})
+	// A rail's port is up, and the libraries pass it over, as they do if NCCL_IB_HCA leaves it out.
+	faultNICUnused = defineFault(faultKind{name: "nic-unused", target: onNIC, check: needsRails})
+	// The RDMA NICs show no counters, as in a pod that shares them.
+	faultNoNICCounters = defineFault(faultKind{name: "no-nic-counters", target: onNodes, check: needsRails})
+	// The node's traffic takes the IP interfaces of its rails.
+	faultNoRDMA = defineFault(faultKind{name: "no-rdma", target: onNodes, check: needsRails})
 	// One byte of what a NIC sends arrives wrong.
 	faultNICCorrupt = defineFault(faultKind{name: "nic-corrupt", target: onNIC})
 	// Nothing that a NIC sends arrives.
 	faultNICDead = defineFault(faultKind{name: "nic-dead", target: onNIC})
-	// The node's traffic takes the management Ethernet.
+	// The node's traffic takes the front-end NIC.
 	faultNetworkFallback = defineFault(faultKind{name: "network-fallback", target: onNode, check: needsRails})
 	// GPU traffic is staged through the host.
 	faultNoGPUDirect = defineFault(faultKind{name: "no-gpudirect", target: onNodes, check: needsRails})
-	// The switches together carry only a fraction of what the nodes can send.
-	faultCongested = defineFault(faultKind{
-		name:   "congested",
-		target: onCluster,
-		amount: numberKey("factor", 0.4, bounds{low: 0.01, high: 1}),
-	})
 	// NCCL is not installed.
 	faultNoNCCL = defineFault(faultKind{name: "no-nccl", target: onNodes})
 )
 
 func needsRails(m *model, _ fault) error {
-	if !m.hasRails {
-		return fmt.Errorf("%s has no InfiniBand", m.name)
+	if m.rails == nil {
+		return fmt.Errorf("%s has no RDMA NICs", m.name)
 	}
 	return nil
 }
 
-// ethernetNIC returns the index of the management NIC, which is also the number of rails.
-func (m *model) ethernetNIC() int {
-	if m.hasRails {
-		return m.gpus
+// railNICs counts the NICs beside the GPUs. That is also the index of the front-end NIC.
+func (m *model) railNICs() int {
+	if m.rails == nil {
+		return 0
 	}
-	return 0
+	return m.gpus / m.rails.gpusPerSet * m.rails.nicsPerSet
+}
+
+func (m *model) nicModel(nic int) *nicModel {
+	switch {
+	case nic < m.railNICs():
+		return &m.rails.nic
+	case m.rails != nil && m.rails.frontEnd != nil:
+		return m.rails.frontEnd
+	}
+	return &managementNIC
+}
+
+func (m *model) nicName(nic int) string {
+	if nic == m.railNICs() {
+		return m.nicModel(nic).prefix + "0"
+	}
+	return m.nicModel(nic).prefix + strconv.Itoa(nic)
 }
 
 // A port is one node's NIC.
 type port struct{ node, nic int }
+
+// A portSet is the NICs of one node among which a transfer is divided in equal parts. nics has a bit for each.
+type portSet struct {
+	node int
+	nics uint64
+}
+
+func (s portSet) size() int  { return bits.OnesCount64(s.nics) }
+func (s portSet) first() int { return bits.TrailingZeros64(s.nics) }
+
+func (s portSet) has(p port) bool { return p.node == s.node && s.nics&(1<<p.nic) != 0 }
+
+func (s portSet) ports() iter.Seq[port] {
+	return func(yield func(port) bool) {
+		for rest := s; rest.nics != 0; rest.nics &= rest.nics - 1 {
+			if !yield(port{node: s.node, nic: rest.first()}) {
+				return
+			}
+		}
+	}
+}
 
 // nicFault returns the first fault of a kind on a NIC.
 func (c *Cluster) nicFault(kind *faultKind, p port) (fault, bool) {
@@ -93,101 +139,159 @@ func (c *Cluster) nicHas(kind *faultKind, p port) bool {
 	return found
 }
 
-func (c *Cluster) nicName(nic int) string {
-	if nic == c.model.ethernetNIC() {
-		return "eth0"
+func (c *Cluster) anyNICHas(kind *faultKind, set portSet) bool {
+	for p := range set.ports() {
+		if c.nicHas(kind, p) {
+			return true
+		}
 	}
-	return "mlx5_" + strconv.Itoa(nic)
+	return false
 }
 
 // describeNICs adds the network to the inventory.
 func (m *Machine) describeNICs(node *report.Node) {
-	for i := range m.model.ethernetNIC() + 1 {
+	for i := range m.model.railNICs() + 1 {
+		p := port{node: m.node, nic: i}
+		model := m.model.nicModel(i)
 		nic := report.NIC{
-			Index:  i,
-			Name:   m.nicName(i),
-			Kind:   report.NICEthernet,
-			Model:  "8086:1563",
-			State:  report.NICUp,
-			Rate:   ethernetRate,
-			PCI:    fmt.Sprintf("0000:%02x:00.0", 0x19+0x1b*i),
-			PCIe:   fullLink(3, 4),
-			Errors: new(int64(0)),
+			Index: i,
+			Name:  m.model.nicName(i),
+			Kind:  model.kind,
+			Model: model.device,
+			State: report.NICUp,
+			Rate:  m.trainedRate(p),
+			PCI:   m.model.nicAddress(i),
+			PCIe:  fullLink(model.pcie),
 		}
-		if i < m.model.ethernetNIC() {
-			nic.Kind = report.NICInfiniBand
-			nic.Model = "15b3:1021"
-			nic.Rate = railRate
-			nic.PCIe = fullLink(5, 16)
-			nic.GPUPCI = pciAddress(i)
+		// EFA has no counters of damage.
+		if m.showsCounters(i) && model.kind != report.NICOtherRDMA {
+			nic.Errors = new(int64(0))
 		}
-		if m.nicHas(faultNICDown, port{node: m.node, nic: i}) {
+		if i < m.model.railNICs() {
+			m.model.rails.placeBesideGPUs(&nic)
+		}
+		if m.nicHas(faultNICDown, p) {
 			nic.State = report.NICDown
 			nic.Rate = 0
 		}
 		node.NICs = append(node.NICs, nic)
 	}
-	if m.model.hasRails {
+	if m.model.rails != nil {
 		node.GPUDirect = new(!m.has(faultNoGPUDirect, m.here()))
 	}
 }
 
-func fullLink(gen, width int) *report.PCIe {
-	return &report.PCIe{Gen: gen, Width: width, SlotGen: gen, SlotWidth: width, CardGen: gen, CardWidth: width}
+// nicAddress puts the NICs of a set on the buses that follow that of its first GPU.
+func (m *model) nicAddress(nic int) string {
+	if m.rails == nil {
+		return "0000:19:00.0"
+	}
+	firstGPU := nic / m.rails.nicsPerSet * m.rails.gpusPerSet
+	return fmt.Sprintf("0000:%02x:00.0", 0x19+0x1b*firstGPU+nic%m.rails.nicsPerSet)
+}
+
+func (r *railModel) placeBesideGPUs(nic *report.NIC) {
+	firstGPU := nic.Index / r.nicsPerSet * r.gpusPerSet
+	nic.GPUPCI = pciAddress(firstGPU + nic.Index%r.gpusPerSet)
+	if r.gpusPerSet == 1 {
+		return
+	}
+	for i := range r.gpusPerSet {
+		nic.SharedBy = append(nic.SharedBy, pciAddress(firstGPU+i))
+	}
+}
+
+func fullLink(l machine.Link) *report.PCIe {
+	return &report.PCIe{Gen: l.Gen, Width: l.Width, SlotGen: l.Gen, SlotWidth: l.Width, CardGen: l.Gen, CardWidth: l.Width}
+}
+
+func (m *Machine) showsCounters(nic int) bool {
+	return !m.model.nicModel(nic).kind.IsRDMA() || !m.has(faultNoNICCounters, m.here())
 }
 
 // NICCounters implements machine.Network.
 func (m *Machine) NICCounters() map[string]machine.NICCounters {
 	m.spend(observeCost)
 	counters := map[string]machine.NICCounters{}
-	for nic := range m.model.ethernetNIC() + 1 {
-		counters[m.nicName(nic)] = m.network.counters[nic]
+	for nic := range m.model.railNICs() + 1 {
+		if m.showsCounters(nic) {
+			counters[m.model.nicName(nic)] = m.network.counters[nic]
+		}
 	}
 	return counters
 }
 
-// railOf returns the port that the traffic of some memory takes: the one beside a GPU and the first for the host,
-// or else the next that is up. It returns false if the node has no rail to use.
-func (c *Cluster) railOf(at location) (port, bool) {
-	if c.has(faultNetworkFallback, nodeLocation(at.node)) {
-		return port{}, false
+// railOf returns the ports that the traffic of some memory takes. As in a communicator of two ranks, a GPU's is divided
+// among all the NICs beside it that are up, or else those of the next set. The host's takes the first that is up.
+// The set is empty if the node has no rail to use.
+func (c *Cluster) railOf(at location) portSet {
+	set := portSet{node: at.node}
+	rails := c.model.rails
+	if rails == nil || c.has(faultNetworkFallback, nodeLocation(at.node)) {
+		return set
 	}
-	rails := c.model.ethernetNIC()
-	for i := range rails {
-		p := port{node: at.node, nic: (max(0, at.gpu) + i) % rails}
-		if !c.nicHas(faultNICDown, p) {
-			return p, true
+	first := max(0, at.gpu) / rails.gpusPerSet * rails.nicsPerSet
+	for i := range c.model.railNICs() {
+		p := port{node: at.node, nic: (first + i) % c.model.railNICs()}
+		isComplete := !at.isGPU() || p.nic%rails.nicsPerSet == 0
+		if set.nics != 0 && isComplete {
+			break
+		}
+		if !c.nicHas(faultNICDown, p) && !c.nicHas(faultNICUnused, p) {
+			set.nics |= 1 << p.nic
 		}
 	}
-	return port{}, false
+	return set
 }
 
-// portsBetween returns the NICs at the two ends of a transfer. If one end must use Ethernet, both do.
-func (c *Cluster) portsBetween(src, dst location) (out, in port) {
-	out, srcOnRail := c.railOf(src)
-	in, dstOnRail := c.railOf(dst)
-	if srcOnRail && dstOnRail {
-		return out, in
+// portsBetween returns the NICs at the two ends of a transfer. If one end must use the front-end NIC, both do.
+func (c *Cluster) portsBetween(src, dst location) (out, in portSet) {
+	out = c.railOf(src)
+	in = c.railOf(dst)
+	if out.nics == 0 || in.nics == 0 {
+		out.nics = 1 << c.model.railNICs()
+		in.nics = out.nics
 	}
-	ethernet := c.model.ethernetNIC()
-	return port{node: src.node, nic: ethernet}, port{node: dst.node, nic: ethernet}
+	return out, in
+}
+
+// takesIP reports whether a transfer between RDMA NICs goes through their IP interfaces. If one end must, both do.
+func (c *Cluster) takesIP(out, in portSet) bool {
+	lacksRDMA := c.has(faultNoRDMA, nodeLocation(out.node)) || c.has(faultNoRDMA, nodeLocation(in.node))
+	return lacksRDMA && c.model.nicModel(in.first()).kind.IsRDMA()
+}
+
+// trainedRate returns the GB/s that a port shows.
+func (c *Cluster) trainedRate(p port) float64 {
+	rate := c.model.nicModel(p.nic).rate
+	if f, ok := c.nicFault(faultNICRate, p); ok {
+		rate = min(rate, f.amount/8)
+	}
+	return rate
 }
 
 // dataRate returns the GB/s of data that a healthy NIC carries.
 func (c *Cluster) dataRate(nic int) float64 {
-	if nic == c.model.ethernetNIC() {
-		return ethernetRate * ethernetEfficiency
-	}
-	return railRate * railEfficiency
+	model := c.model.nicModel(nic)
+	return model.rate * model.efficiency
 }
 
 // portRate returns the GB/s of data that a NIC carries in each direction.
 func (c *Cluster) portRate(p port) float64 {
-	rate := c.dataRate(p.nic)
+	rate := c.trainedRate(p) * c.model.nicModel(p.nic).efficiency
 	if f, ok := c.nicFault(faultNICSlow, p); ok {
 		rate *= f.amount
 	}
 	return rate
+}
+
+// setRate returns the GB/s of data that some NICs carry in equal parts, so that the slowest holds the others back.
+func (c *Cluster) setRate(set portSet) float64 {
+	slowest := math.Inf(1)
+	for p := range set.ports() {
+		slowest = min(slowest, c.portRate(p))
+	}
+	return slowest * float64(set.size())
 }
 
 // memoryRate returns the most GB/s that can pass between some memory and a NIC.

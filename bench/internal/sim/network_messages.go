@@ -35,18 +35,18 @@ func newNetworkState() networkState {
 }
 
 type messageBurst struct {
-	out, in port
+	out, in portSet
 	bytes   int64
 }
 
 func (b messageBurst) encode() []int64 {
-	return []int64{int64(b.out.node), int64(b.out.nic), int64(b.in.node), int64(b.in.nic), b.bytes}
+	return []int64{int64(b.out.node), int64(b.out.nics), int64(b.in.node), int64(b.in.nics), b.bytes}
 }
 
 func decodeMessageBurst(args []int64) messageBurst {
 	return messageBurst{
-		out:   port{node: int(args[0]), nic: int(args[1])},
-		in:    port{node: int(args[2]), nic: int(args[3])},
+		out:   portSet{node: int(args[0]), nics: uint64(args[1])},
+		in:    portSet{node: int(args[2]), nics: uint64(args[3])},
 		bytes: args[4],
 	}
 }
@@ -54,22 +54,51 @@ func decodeMessageBurst(args []int64) messageBurst {
 // addTraffic notes a burst that a rank is about to receive, and counts it on this node's NICs.
 func (m *Machine) addTraffic(rank int, b messageBurst) {
 	m.network.traffic[rank] = append(m.network.traffic[rank], b)
-	for _, p := range []port{b.out, b.in} {
-		if p.node != m.node {
+	for _, set := range []portSet{b.out, b.in} {
+		if set.node != m.node {
 			continue
 		}
-		counters := m.network.counters[p.nic]
-		onWire := int64(float64(b.bytes) / railEfficiency)
-		if p == b.out {
-			counters.Sent += onWire
-		} else {
-			counters.Received += onWire
+		for p := range set.ports() {
+			m.countTraffic(p, b, b.bytes/int64(set.size()))
 		}
-		if m.nicHas(faultNICErrors, p) {
-			counters.Errors += 1 + b.bytes>>24
-		}
-		m.network.counters[p.nic] = counters
 	}
+}
+
+// countTraffic counts a port's part of a burst.
+func (m *Machine) countTraffic(p port, b messageBurst, bytes int64) {
+	counters := m.network.counters[p.nic]
+	sent, received := &counters.Sent, &counters.Received
+	if m.takesIP(b.out, b.in) {
+		sent, received = &counters.SentOverIP, &counters.ReceivedOverIP
+	}
+	onWire := int64(float64(bytes) / railEfficiency)
+	if b.out.has(p) {
+		*sent += onWire
+	} else {
+		*received += onWire
+	}
+	if m.nicHas(faultNICErrors, p) {
+		counters.Errors += 1 + bytes>>24
+	}
+	if b.out.has(p) && m.nicHas(faultNICLossy, p) {
+		counters.Retries += 1 + bytes>>22
+	}
+	m.network.counters[p.nic] = counters
+}
+
+// loadsOf counts the posted bursts on each of a burst's links.
+func (m *Machine) loadsOf(b messageBurst) (loads [networkLinkKinds]float64) {
+	own := m.linksOf(b)
+	for _, bursts := range m.network.traffic {
+		for _, other := range bursts {
+			for kind, link := range m.linksOf(other) {
+				if link == own[kind] {
+					loads[kind]++
+				}
+			}
+		}
+	}
+	return loads
 }
 
 // A messenger implements machine.Messenger.
@@ -85,7 +114,7 @@ type messageEnd struct {
 	memory *memory
 	// The rest is set for a receiver. sent is what the sender's buffer holds.
 	src     location
-	out, in port
+	out, in portSet
 	sent    content
 }
 
@@ -211,7 +240,7 @@ func (p *messenger) Run(deadline time.Duration) []machine.Outcome {
 // arrivals returns the present time, and then that at which each part has arrived.
 func (p *messenger) arrivals(e messageEnd, parts []machine.Walk) []float64 {
 	latency := railLatency
-	if e.in.nic == p.model.ethernetNIC() {
+	if !p.model.nicModel(e.in.first()).kind.IsRDMA() || p.takesIP(e.out, e.in) {
 		latency = ethernetLatency
 	}
 	gap := mpiMessageGap
@@ -231,30 +260,18 @@ func (p *messenger) arrivals(e messageEnd, parts []machine.Walk) []float64 {
 	return times
 }
 
-// rateOf returns a receiver's GB/s. A NIC is shared equally by the bursts that cross it, for as long as any lasts.
+// rateOf returns a receiver's GB/s. A link is shared equally by the bursts that cross it, for as long as any lasts.
 func (p *messenger) rateOf(e messageEnd) float64 {
-	if p.nicHas(faultNICDead, e.out) {
+	if p.anyNICHas(faultNICDead, e.out) {
 		return 0
 	}
-	var sharingOut, sharingIn, onRail float64
-	for _, bursts := range p.network.traffic {
-		for _, b := range bursts {
-			if b.out == e.out {
-				sharingOut++
-			}
-			if b.in == e.in {
-				sharingIn++
-			}
-			if b.in.nic == e.in.nic {
-				onRail++
-			}
-		}
+	b := messageBurst{out: e.out, in: e.in}
+	rate := min(p.memoryRate(e.src), p.memoryRate(e.memory.at))
+	for kind, load := range p.loadsOf(b) {
+		rate = min(rate, p.capacity(networkLinkKind(kind), b)/load)
 	}
-	rate := min(p.portRate(e.out)/sharingOut, p.portRate(e.in)/sharingIn, p.memoryRate(e.src), p.memoryRate(e.memory.at))
-	if f, ok := p.fault(faultCongested, p.here()); ok {
-		// The switches always have room for one transfer.
-		capacity := max(1, f.amount*float64(p.Nodes)) * p.dataRate(e.in.nic)
-		rate = min(rate, capacity/onRail)
+	if p.takesIP(e.out, e.in) {
+		rate = min(rate, ipRate)
 	}
 	return rate
 }
@@ -267,7 +284,7 @@ func (p *messenger) deliver(e messageEnd, parts []machine.Walk) {
 			}
 		}
 	}
-	if p.nicHas(faultNICCorrupt, e.out) {
+	if p.anyNICHas(faultNICCorrupt, e.out) {
 		last := parts[len(parts)-1]
 		at := last.Offset(last.Count-1) + max(0, last.Size-3)
 		wrong := e.sent.read(at, at+1)[0].moved(e.Buffer.Offset)

@@ -36,9 +36,6 @@ func parseRacks(text string, m *model) ([]int, error) {
 		}
 		sizes = append(sizes, slices.Repeat([]int{count(nodes)}, max(1, count(racks)))...)
 	}
-	if len(sizes) > 1 && !m.nvlink.fabric {
-		return nil, fmt.Errorf("%s has no NVLink domain across nodes, so it has no racks: give the number of nodes", m.name)
-	}
 	var rackOf []int
 	for rack, size := range sizes {
 		if len(rackOf)+size > maxNodes {

@@ -22,6 +22,8 @@ var aspectNames = map[report.Aspect]string{
 	report.AspectOtherGPUs: "other GPUs",
 	report.AspectLinkState: "link widths and speeds",
 	report.AspectCounters:  "error counters",
+	report.AspectNIC:       "NICs",
+	report.AspectSwitch:    "switches",
 	report.AspectRun:       "the rest of the run",
 
 	report.AspectOtherNodes: "other nodes of the job",
