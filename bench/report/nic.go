@@ -70,13 +70,3 @@ func (n *Node) NICsBeside(g *GPU) []*NIC {
 	}
 	return nics
 }
-
-// NICBeside returns the first NIC beside the GPU of that index, or nil.
-func (n *Node) NICBeside(gpu int) *NIC {
-	for i := range n.NICs {
-		if n.NICs[i].GPU != nil && *n.NICs[i].GPU == gpu {
-			return &n.NICs[i]
-		}
-	}
-	return nil
-}

@@ -3,6 +3,8 @@ package measure
 import (
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"gpubw/bench/internal/plan"
 	"gpubw/bench/report"
@@ -14,6 +16,12 @@ import (
 type carrier struct {
 	Place report.Place
 	Name  string
+}
+
+// A NICRise is how far a NIC's counters have risen, in the time for which it was measured.
+type NICRise struct {
+	Errors, Retries int64 `json:",omitempty"`
+	Time            time.Duration
 }
 
 // carriers has nothing to tell for the transports that stay off the network.
@@ -30,7 +38,13 @@ func (m *messages) carriers(running []*transfer) []status {
 		if before, ok := m.counters[name]; ok {
 			sent[name] = after.Sent - before.Sent
 			received[name] = after.Received - before.Received
-			m.runner.nicErrors[name] += max(0, after.Errors-before.Errors)
+			sent[name+report.OverIP] = after.SentOverIP - before.SentOverIP
+			received[name+report.OverIP] = after.ReceivedOverIP - before.ReceivedOverIP
+			rise := m.runner.nicErrors[name]
+			rise.Errors += max(0, after.Errors-before.Errors)
+			rise.Retries += max(0, after.Retries-before.Retries)
+			rise.Time += m.runner.machine.Now() - m.countersAt
+			m.runner.nicErrors[name] = rise
 		}
 	}
 	var sending, receiving []messageEnd
@@ -50,16 +64,20 @@ func (m *messages) carriersOf(node *plan.Node, ends []messageEnd, counted map[st
 	for i, e := range ends {
 		loads[i] = load{bytes: int64(e.copies) * e.Size, messages: int64(e.copies)}
 		g := m.scope.GPU(e.place())
-		if g != nil && g.NICBeside() != nil {
-			loads[i].beside = g.NICBeside().Name
+		if g == nil {
+			continue
+		}
+		for _, nic := range g.NICs() {
+			loads[i].beside = append(loads[i].beside, nic.Name)
 		}
 	}
 	var statuses []status
 	for i, names := range attribute(loads, counted) {
 		s := status{Transfer: ends[i].id}
 		for _, nic := range node.NICs {
-			if slices.Contains(names, nic.Name) {
-				s.Via = append(s.Via, carrier{Place: report.At(node.Name, report.PartNIC, nic.Index), Name: nic.Name})
+			at := slices.IndexFunc(names, func(name string) bool { return strings.TrimSuffix(name, report.OverIP) == nic.Name })
+			if at >= 0 {
+				s.Via = append(s.Via, carrier{Place: report.At(node.Name, report.PartNIC, nic.Index), Name: names[at]})
 			}
 		}
 		if s.Via != nil && slices.Contains(m.ends, ends[i]) {
@@ -72,8 +90,8 @@ func (m *messages) carriersOf(node *plan.Node, ends []messageEnd, counted map[st
 // A load is what one transfer has put on a node's NICs in one direction.
 type load struct {
 	bytes, messages int64
-	// beside names the NIC beside its GPU, if there is one.
-	beside string
+	// beside names the NICs beside its GPU.
+	beside []string
 }
 
 // A counter that has a load's bytes shows at least leastCounted of them, and with headers at most mostCounted.
@@ -88,12 +106,14 @@ func attribute(loads []load, counted map[string]int64) [][]string {
 	var elsewhere []int
 	var total load
 	for i, l := range loads {
-		switch {
-		case l.bytes == 0:
-		case l.beside != "" && left[l.beside] >= l.leastCounted():
-			carriers[i] = []string{l.beside}
-			left[l.beside] -= l.bytes
-		default:
+		if l.bytes == 0 {
+			continue
+		}
+		carriers[i] = l.takeFromOwnNICs(left, "")
+		if carriers[i] == nil {
+			carriers[i] = l.takeFromOwnNICs(left, report.OverIP)
+		}
+		if carriers[i] == nil {
 			elsewhere = append(elsewhere, i)
 			total.bytes += l.bytes
 			total.messages += l.messages
@@ -107,6 +127,29 @@ func attribute(loads []load, counted map[string]int64) [][]string {
 		}
 	}
 	return carriers
+}
+
+// takeFromOwnNICs returns those of the NICs beside a load's GPU that had a part in it, and takes it off their counts. It
+// returns none if they have counted too little. The suffix picks which of a NIC's counts is meant.
+func (l load) takeFromOwnNICs(counted map[string]int64, suffix string) []string {
+	// An idle NIC still counts a little, such as the acknowledgements of what it receives.
+	const leastOfEqualPart = 0.25
+	var used []string
+	var sum int64
+	for _, nic := range l.beside {
+		name := nic + suffix
+		if float64(counted[name]) >= leastOfEqualPart*float64(l.bytes)/float64(len(l.beside)) {
+			used = append(used, name)
+			sum += counted[name]
+		}
+	}
+	if sum < l.leastCounted() {
+		return nil
+	}
+	for _, name := range used {
+		counted[name] -= int64(float64(l.bytes) * float64(counted[name]) / float64(sum))
+	}
+	return used
 }
 
 // nicsThatCarried returns the busiest NICs, as many as make up a load. It returns none if the NICs have counted

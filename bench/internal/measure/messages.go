@@ -22,8 +22,9 @@ type messages struct {
 	ends []messageEnd
 	// limit is how long the present step may take.
 	limit time.Duration
-	// counters are the node's NICs' before the first burst.
-	counters map[string]machine.NICCounters
+	// counters are the node's NICs' before the first burst, as they were at countersAt.
+	counters   map[string]machine.NICCounters
+	countersAt time.Duration
 	// noNCCL holds why NCCL did not work at some of this rank's ends.
 	noNCCL map[*transfer]string
 }
@@ -136,6 +137,7 @@ func (m *messages) connect(running []*transfer, prepared []status) []status {
 			mine = appendFailure(mine, m.ends[i].transfer, m.failureOf(m.ends[i], err))
 		}
 		m.counters = m.runner.machine.NICCounters()
+		m.countersAt = m.runner.machine.Now()
 	}
 	// If a rank is lost, the next collective says so again.
 	all, _ := cluster.Agree(m.group, m.name+": connect", mine, func(each [][]status) []status {

@@ -63,7 +63,7 @@ type Runner struct {
 	// messenger is that of the attempt that is under way, if it has one.
 	messenger machine.Messenger
 	// nicErrors holds how far the error counters of each NIC have risen under load, by its name.
-	nicErrors map[string]int64
+	nicErrors map[string]NICRise
 	// noNCCL says why NCCL has failed to start.
 	noNCCL string
 }
@@ -85,7 +85,7 @@ func New(m machine.Machine, rank int, s Settings) *Runner {
 		hung:     map[path]*failure{},
 		shared:   sharedResults{},
 
-		nicErrors: map[string]int64{},
+		nicErrors: map[string]NICRise{},
 	}
 }
 
@@ -95,9 +95,9 @@ type Facts struct {
 	Buffers     []report.Buffer
 	PinnedBytes int64
 	Ungated     string
-	NICErrors   map[string]int64 `json:",omitempty"`
-	NoNCCL      string           `json:",omitempty"`
-	NCCL        *report.NCCL     `json:",omitempty"`
+	NICErrors   map[string]NICRise `json:",omitempty"`
+	NoNCCL      string             `json:",omitempty"`
+	NCCL        *report.NCCL       `json:",omitempty"`
 }
 
 // Facts returns what is known so far.

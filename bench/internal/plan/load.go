@@ -11,9 +11,10 @@ import (
 // soak's tests. Only transfers of one scope and one transport can run together, so a soak may have several loads.
 
 // Load returns the load that the test's transfers can be part of. A test that makes no plain copies has none.
+// Neither has one across rails, since the network may have no way for it.
 func (spec Spec) Load() (Spec, bool) {
 	described := spec.Describe()
-	if described.Operation != report.OperationCopy || described.Unit != report.GBps {
+	if described.Operation != report.OperationCopy || described.Unit != report.GBps || spec.CrossesRails() {
 		return Spec{}, false
 	}
 	load := Spec{

@@ -9,7 +9,7 @@ import (
 )
 
 // The network tests send messages between nodes. MPI's go from one node's host memory to another's, and both ends
-// are named by their node alone. NCCL's go along a rail: the GPUs that have one index, one on each node.
+// are named by their node alone. NCCL's go along a rail: the GPUs that have one position, one on each node.
 
 const (
 	mpi  = report.EngineMPI
@@ -64,6 +64,12 @@ func networkTests() []Spec {
 				Note:     noteNetwork,
 				template: networkBisect(nccl),
 			},
+			{
+				Name:     "network_device_cross_rail",
+				About:    "All at once, each GPU sends to a GPU of another rail on another node, through NCCL.",
+				Note:     noteNetwork,
+				template: networkAcrossRails(),
+			},
 		}),
 	)
 	for i := range specs {
@@ -78,28 +84,15 @@ func (spec Spec) IsNetwork() bool { return spec.Engine.IsNetwork() }
 // IsOverNVLink reports whether the test needs the job's GPUs to share memory.
 func (spec Spec) IsOverNVLink() bool { return spec.Multinode && !spec.IsNetwork() }
 
+// CrossesRails reports whether the test needs switches that join the rails, which not every network has.
+func (spec Spec) CrossesRails() bool { return spec.Name == crossRailTest }
+
+const crossRailTest = "network_device_cross_rail_nccl"
+
 // networkCheckTests cross each NIC both ways, and then load the whole fabric.
 var networkCheckTests = []string{
 	"network_host_memcpy_mpi", "network_host_bisect_mpi", "network_device_memcpy_nccl", "network_device_bisect_nccl",
-}
-
-// rails lists the places that can be paired with each other, in the order of their nodes.
-func (s *Scope) rails(engine report.Engine) [][]report.Place {
-	if engine == mpi {
-		nodes := make([]report.Place, len(s.Nodes))
-		for i, node := range s.Nodes {
-			nodes[i] = report.Place(node.Name)
-		}
-		return [][]report.Place{nodes}
-	}
-	var rails [][]report.Place
-	for _, g := range s.GPUs {
-		for len(rails) <= g.Index {
-			rails = append(rails, nil)
-		}
-		rails[g.Index] = append(rails[g.Index], g.Place)
-	}
-	return slices.DeleteFunc(rails, func(rail []report.Place) bool { return len(rail) < 2 })
+	crossRailTest,
 }
 
 func message(op machine.Op, src, dst report.Place) Transfer {
@@ -163,9 +156,23 @@ func networkBisect(engine report.Engine) template {
 	t.build = func(s *Scope) []*Measurement {
 		var transfers []Transfer
 		for _, rail := range s.rails(engine) {
-			for _, p := range bisection(rail) {
+			for _, p := range s.bisection(rail) {
 				transfers = append(transfers, message(machine.Copy, p.initiator, p.peer))
 			}
+		}
+		return []*Measurement{together(transfers...)}
+	}
+	return t
+}
+
+// networkAcrossRails is a bisection in which each receiver is half of the rails further on. Traffic within a rail need
+// never reach the spine.
+func networkAcrossRails() template {
+	t := networkBisect(nccl)
+	t.build = func(s *Scope) []*Measurement {
+		var transfers []Transfer
+		for _, p := range s.pairsAcrossRails() {
+			transfers = append(transfers, message(machine.Copy, p.initiator, p.peer))
 		}
 		return []*Measurement{together(transfers...)}
 	}
@@ -178,7 +185,9 @@ func (s *Scope) planNetwork(spec Spec) (Test, error) {
 	case len(s.Nodes) < 2:
 		return Test{Skip: Skip{Reason: "it is for jobs of several nodes, under mpirun or srun"}}, nil
 	case len(s.rails(spec.Engine)) == 0:
-		return Test{Skip: Skip{Reason: "it needs a GPU of the same index on two nodes"}}, nil
+		return Test{Skip: Skip{Reason: "it needs a GPU in the same position on two nodes"}}, nil
+	case spec.CrossesRails() && len(s.pairsAcrossRails()) == 0:
+		return Test{Skip: Skip{Reason: "it needs nodes whose GPUs have several RDMA NICs beside them"}}, nil
 	case spec.pairwise && s.request.NetworkPairs == 0:
 		return Test{Skip: Skip{Reason: "no pairs were asked for"}}, nil
 	}
@@ -305,12 +314,15 @@ func (s *Scope) NodeOf(end report.Place) *Node {
 
 // ForNetwork returns as little of the node as the network tests need, since every rank is sent every node.
 func (n *Node) ForNetwork() *Node {
-	small := &Node{Node: report.Node{Name: n.Name, Ranks: n.Ranks}, FreeBytes: n.FreeBytes, FreeOnGPU: n.FreeOnGPU}
+	small := &Node{FreeBytes: n.FreeBytes, FreeOnGPU: n.FreeOnGPU}
+	small.Node = report.Node{Name: n.Name, Ranks: n.Ranks, Switches: n.Switches}
 	for _, g := range n.GPUs {
-		small.GPUs = append(small.GPUs, report.GPU{Index: g.Index, Rank: g.Rank})
+		small.GPUs = append(small.GPUs, report.GPU{Index: g.Index, Rank: g.Rank, PCI: g.PCI})
 	}
 	for _, nic := range n.NICs {
-		small.NICs = append(small.NICs, report.NIC{Index: nic.Index, Name: nic.Name, State: nic.State, GPU: nic.GPU})
+		small.NICs = append(small.NICs, report.NIC{
+			Index: nic.Index, Name: nic.Name, Kind: nic.Kind, State: nic.State, GPU: nic.GPU, SharedBy: nic.SharedBy,
+		})
 	}
 	return small
 }
@@ -323,11 +335,16 @@ func (spec Spec) networkLayout() report.Layout {
 	return report.Layout{Src: report.RoleGPU, Dst: report.RolePeer, By: report.RoleGPU}
 }
 
-// exampleJob has two nodes of one GPU.
+// exampleJob has two nodes of two GPUs, each with a NIC.
 func exampleJob() *Scope {
 	var nodes []*Node
 	for _, name := range []string{"a", "b"} {
-		nodes = append(nodes, &Node{Node: report.Node{Name: name, GPUs: []report.GPU{{}}}})
+		n := &Node{Node: report.Node{Name: name}}
+		for i := range 2 {
+			n.GPUs = append(n.GPUs, report.GPU{Index: i})
+			n.NICs = append(n.NICs, report.NIC{Index: i, Kind: report.NICInfiniBand, State: report.NICUp, GPU: new(i)})
+		}
+		nodes = append(nodes, n)
 	}
 	return JobScope(nodes, Request{NetworkPairs: AllPairs})
 }

@@ -42,7 +42,7 @@ func (s *Scope) railPairs(rail []report.Place) []pair {
 	all := orderedPairs(len(rail))
 	switch {
 	case s.meetsFewPartners():
-		return nearAndFar(rail)
+		return s.nearAndFar(rail)
 	case s.request.NetworkPairs > 0 && s.request.NetworkPairs < all:
 		shuffled := slices.Clone(rail)
 		random := rand.New(rand.NewPCG(uint64(s.request.Seed), 0))
@@ -53,7 +53,12 @@ func (s *Scope) railPairs(rail []report.Place) []pair {
 }
 
 // nearAndFar has each place send to the next one, and to those about a half and a quarter of the rail further on.
-func nearAndFar(rail []report.Place) []pair {
+// Where the leaves are known, it sends to the next one in its leaf, and to two in others.
+func (s *Scope) nearAndFar(rail []report.Place) []pair {
+	leaves := s.leavesOf(rail)
+	if len(leaves) > 1 {
+		return withinAndAcross(leaves)
+	}
 	n := len(rail)
 	// Among an even number of places an odd distance makes cycles of even length, which take two rounds and not three.
 	var distances []int
@@ -64,29 +69,50 @@ func nearAndFar(rail []report.Place) []pair {
 	}
 	var list []pair
 	for _, distance := range distances {
-		listed := make([]bool, n)
-		for first := range rail {
-			for i := first; !listed[i]; i = (i + distance) % n {
-				listed[i] = true
-				list = append(list, pair{initiator: rail[i], peer: rail[(i+distance)%n]})
-			}
+		list = append(list, ring(rail, distance)...)
+	}
+	return list
+}
+
+// ring has each place send to the one that is a distance further on. It lists the pairs cycle by cycle.
+func ring(places []report.Place, distance int) []pair {
+	n := len(places)
+	if distance%n == 0 {
+		return nil
+	}
+	var list []pair
+	listed := make([]bool, n)
+	for first := range places {
+		for i := first; !listed[i]; i = (i + distance) % n {
+			listed[i] = true
+			list = append(list, pair{initiator: places[i], peer: places[(i+distance)%n]})
 		}
 	}
 	return list
 }
 
-// bisection has each place send to one in the other half of the rail, and receive from that one. An odd place
-// out joins the last pair, and those three send in a ring.
-func bisection(rail []report.Place) []pair {
-	half := len(rail) / 2
+// bisection has each place send to one other and receive from one: in other leaves if those are known, and otherwise in
+// the other half of the rail.
+func (s *Scope) bisection(rail []report.Place) []pair {
+	leaves := s.leavesOf(rail)
+	if len(leaves) > 1 {
+		return acrossLeaves(leaves, 0)
+	}
+	return acrossHalves(rail)
+}
+
+// acrossHalves pairs each place with one in the other half, both ways. An odd place out joins the last pair, and those
+// three send in a ring.
+func acrossHalves(places []report.Place) []pair {
+	half := len(places) / 2
 	var list []pair
 	for i := range half {
-		a := rail[i]
-		b := rail[i+half]
+		a := places[i]
+		b := places[i+half]
 		list = append(list, pair{initiator: a, peer: b}, pair{initiator: b, peer: a})
 	}
-	if len(rail)%2 == 1 {
-		odd := rail[len(rail)-1]
+	if len(places)%2 == 1 {
+		odd := places[len(places)-1]
 		last := &list[len(list)-1]
 		closing := pair{initiator: odd, peer: last.peer}
 		last.peer = odd
@@ -95,43 +121,27 @@ func bisection(rail []report.Place) []pair {
 	return list
 }
 
-// NICBeside returns the NIC that a GPU's messages should take, or nil if it has none that is up.
-func (g *GPU) NICBeside() *report.NIC {
-	nic := g.Node.NICBeside(g.Index)
-	if nic == nil || nic.State != report.NICUp {
-		return nil
-	}
-	return nic
-}
-
-// portOf returns a place that is the same for the ends that may share a NIC.
-func (s *Scope) portOf(end report.Place) report.Place {
-	g := s.GPU(end)
-	if g == nil || g.NICBeside() != nil {
-		return end
-	}
-	return report.Place(g.Node.Name)
-}
-
 // networkRounds packs measurements into batches in which no two have a NIC in common.
 func (s *Scope) networkRounds(spec Spec, list []*Measurement) []Batch {
 	var rounds []Batch
-	var busy []map[report.Place]bool
+	var busy []map[port]bool
 	for _, m := range list {
-		a := s.portOf(m.Transfers[0].Src)
-		b := s.portOf(m.Transfers[0].Dst)
+		ports := append(s.portsOf(m.Transfers[0].Src), s.portsOf(m.Transfers[0].Dst)...)
 		round := -1
 		if spec.pairwise && !s.request.Serial {
-			round = slices.IndexFunc(busy, func(taken map[report.Place]bool) bool { return !taken[a] && !taken[b] })
+			round = slices.IndexFunc(busy, func(taken map[port]bool) bool {
+				return !slices.ContainsFunc(ports, func(p port) bool { return taken[p] })
+			})
 		}
 		if round < 0 {
 			round = len(rounds)
 			rounds = append(rounds, nil)
-			busy = append(busy, map[report.Place]bool{})
+			busy = append(busy, map[port]bool{})
 		}
 		rounds[round] = append(rounds[round], m)
-		busy[round][a] = true
-		busy[round][b] = true
+		for _, p := range ports {
+			busy[round][p] = true
+		}
 	}
 	return rounds
 }

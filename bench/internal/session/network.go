@@ -56,7 +56,34 @@ func addNetworkFacts(node *report.Node, all []rankResults) {
 	for i := range node.NICs {
 		nic := &node.NICs[i]
 		for _, rank := range node.Ranks {
-			nic.NewErrors = max(nic.NewErrors, all[rank].Facts.NICErrors[nic.Name])
+			rise := all[rank].Facts.NICErrors[nic.Name]
+			nic.NewErrors = max(nic.NewErrors, rise.Errors)
+			// A few in a short test are no rate.
+			nic.RetriesPerS = max(nic.RetriesPerS, float64(rise.Retries)/max(1, rise.Time.Seconds()))
 		}
+	}
+}
+
+// skipIfRailsAreApart takes a network in which little or nothing crosses between rails to be built that way, once data has
+// arrived within them. No NIC is at fault then.
+func (s *session) skipIfRailsAreApart(t *report.Test) {
+	hasArrived := func(c report.Cell) bool { return c.Engine == report.EngineNCCL && c.Status == report.Measured }
+	railsWork := slices.ContainsFunc(s.report.Tests, func(earlier report.Test) bool {
+		return slices.ContainsFunc(earlier.Cells, hasArrived)
+	})
+	var lost []*report.Cell
+	for i := range t.Cells {
+		c := &t.Cells[i]
+		if c.Cause == report.CodeTimeout || c.Cause == report.CodeNetworkError {
+			lost = append(lost, c)
+		}
+	}
+	if !railsWork || 2*len(lost) <= len(t.Cells) {
+		return
+	}
+	for _, c := range lost {
+		c.Status = report.Skipped
+		c.Cause = report.CodeRailsApart
+		c.Blame = nil
 	}
 }

@@ -55,6 +55,9 @@ func (s *session) assemble(spec plan.Spec, all []rankResults) *report.Test {
 			addNetworkFacts(node, all)
 		}
 	}
+	if spec.CrossesRails() {
+		s.skipIfRailsAreApart(&t)
+	}
 	if s.baseline != nil {
 		s.baseline.Expect(s.report.Nodes, &t)
 	}

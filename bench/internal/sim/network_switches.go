@@ -121,7 +121,9 @@ func (c *Cluster) capacity(kind networkLinkKind, b messageBurst) float64 {
 }
 
 // wholeRate returns what some NICs would carry if they were healthy.
-func (c *Cluster) wholeRate(set portSet) float64 { return c.dataRate(set.first()) * float64(set.size()) }
+func (c *Cluster) wholeRate(set portSet) float64 {
+	return c.dataRate(set.first()) * float64(set.size())
+}
 
 // leafRate returns the GB/s of the uplinks of the leaf that some NICs are plugged into.
 func (c *Cluster) leafRate(set portSet) float64 {

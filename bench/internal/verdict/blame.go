@@ -258,7 +258,7 @@ func blameBothEnds(losses []loss) []culprit {
 func (j *judgement) lossesOf(layer report.Aspect, picks func(*reading) bool, suspects func(*reading) pair) []loss {
 	var losses []loss
 	for _, r := range j.bad {
-		if r.layer() == layer && picks(r) {
+		if r.layer() == layer && !r.isOfSwitch && picks(r) {
 			losses = append(losses, loss{reading: r, suspects: suspects(r)})
 		}
 	}

@@ -34,7 +34,7 @@ func (a *allowance) capAt(rate float64) {
 	}
 }
 
-// allowanceFor takes what companyShare gives for the reading's test.
+// allowanceFor takes what companyShares gives for the reading.
 func (j *judgement) allowanceFor(r *reading, company float64) allowance {
 	a := allowance{share: r.clockShare(), knowsCompany: company > 0}
 	if r.cell.InRound && company > 0 {
@@ -58,7 +58,7 @@ func (j *judgement) allowanceFor(r *reading, company float64) allowance {
 				a.share *= slowest.kept
 			}
 		}
-		skirtsUplink := e.gpu.ownNIC() != nil && !e.isStaged() && !hasC2C(e.gpu) && e.gpu.failed&upperPCIe == 0
+		skirtsUplink := len(e.gpu.nics) > 0 && !e.isStaged() && !hasC2C(e.gpu) && e.gpu.failed&upperPCIe == 0
 		if !skirtsUplink {
 			a.capAt(e.gpu.links.host.least())
 		}
@@ -101,23 +101,23 @@ func (j *judgement) noteCauses(r *reading) {
 	}
 }
 
-// companyShare returns the least share of its rate that a reading kept in its round, of those that were measured again
-// alone. It is zero if none was.
-func companyShare(t *report.Test) float64 {
-	least := math.Inf(1)
-	for i := range t.Cells {
-		c := &t.Cells[i]
-		if c.Status == report.Measured && c.FirstValue > 0 {
-			least = min(least, ratio(t.Unit, c.FirstValue, c.Value))
+// companyShares returns the least share of its rate that a test's reading kept in its round, of those that were measured
+// again alone. It is zero if none was. Only the readings that cross leaves share their uplinks, so they have a share of
+// their own, under true.
+func companyShares(readings []reading) map[bool]float64 {
+	shares := map[bool]float64{}
+	for i := range readings {
+		r := &readings[i]
+		if r.cell.Status != report.Measured || r.cell.FirstValue == 0 {
+			continue
 		}
+		share := ratio(r.test.Unit, r.cell.FirstValue, r.cell.Value)
+		if share > mostCompanyShare {
+			share = 1
+		}
+		shares[r.crossesLeaves()] = min(cmp.Or(shares[r.crossesLeaves()], share), share)
 	}
-	switch {
-	case math.IsInf(least, 1):
-		return 0
-	case least > mostCompanyShare:
-		return 1
-	}
-	return least
+	return shares
 }
 
 // clockShare returns how far the clocks at either end were held down: 1 if not at all. No rate falls faster than they

@@ -281,7 +281,8 @@ func (top *topology) condense(places []report.Place) []report.Place {
 	var condensed []report.Place
 	for name, onNode := range byNode.all {
 		n := top.byName[name]
-		if len(onNode) > 1 && len(onNode) == len(n.GPUs)+len(n.Untested) {
+		areGPUs := onNode[0].Part() != report.PartNIC
+		if areGPUs && len(onNode) > 1 && len(onNode) == len(n.GPUs)+len(n.Untested) {
 			condensed = append(condensed, placeOf(n))
 		} else {
 			condensed = append(condensed, onNode...)

@@ -161,6 +161,14 @@ var findingKinds = map[string]findingKind{
 		advice: "look for other jobs' traffic and for links between switches that are down; an oversubscribed " +
 			"fabric reads like this by design",
 	},
+	report.CodeSlowSwitch: {
+		advice: "look for uplinks of that switch that are down, slow or counting errors, and for other jobs' traffic " +
+			"through it; its nodes need no repair",
+	},
+	report.CodeRailsApart: {
+		advice: "if a spine should join the rails, check its links and the routes between their subnets; " +
+			"a network of separate rails reads like this by design",
+	},
 	report.CodeNoGPUDirect: {
 		advice: "load nvidia-peermem (modprobe nvidia-peermem), or use NVIDIA's open kernel modules",
 	},

@@ -27,7 +27,7 @@ func FollowUpOf(nodes []report.Node, t *report.Test) FollowUp {
 		return FollowUp{}
 	}
 	if t.Network {
-		lows = sampleOf(lows, t)
+		lows = slices.Concat(j.sampleOf(lows, false), j.sampleOf(lows, true))
 	}
 	var f FollowUp
 	for _, r := range lows {
@@ -41,16 +41,14 @@ func FollowUpOf(nodes []report.Node, t *report.Test) FollowUp {
 
 // sampleOf keeps the time of measuring again from growing with the job. A sample that spans the low readings, from the
 // worst on, shows how much the other transfers of a round can account for. Where that is something, a second follows.
-func sampleOf(lows []*reading, t *report.Test) []*reading {
-	budget := mostMeasuredAgain
-	company := companyShare(t)
-	if company > 0 && company < 1 {
-		budget *= 2
-	}
-	for i := range t.Cells {
-		if t.Cells[i].FirstValue > 0 {
-			budget--
-		}
+// The readings within leaves have a sample of their own, so that a slow switch does not crowd out a slow NIC.
+func (j *judgement) sampleOf(lows []*reading, acrossLeaves bool) []*reading {
+	isOfSample := func(r *reading) bool { return r.crossesLeaves() == acrossLeaves }
+	lows = filter(lows, isOfSample)
+	again := filter(j.network, func(r *reading) bool { return isOfSample(r) && r.cell.FirstValue > 0 })
+	budget := mostMeasuredAgain - len(again)
+	if slices.ContainsFunc(again, func(r *reading) bool { return r.over(r.cell.FirstValue) >= 1/mostCompanyShare }) {
+		budget += mostMeasuredAgain
 	}
 	if len(lows) <= budget {
 		return lows
@@ -71,6 +69,7 @@ type rail struct {
 	losses []*reading
 	// isGood holds, for each role, the ends that have done well in it.
 	isGood [2]map[report.Place]bool
+	leafOf map[report.Place]*part
 	added  []report.Cell
 }
 
@@ -98,9 +97,11 @@ func pairsToTry(readings []*reading) []report.Cell {
 func newRail(readings []*reading) *rail {
 	r := &rail{bytes: readings[0].cell.Bytes, tried: map[[2]report.Place]bool{}}
 	r.isGood = [2]map[report.Place]bool{{}, {}}
+	r.leafOf = map[report.Place]*part{}
 	for _, one := range readings {
 		ends := endsOf(one.cell)
 		r.ends = append(r.ends, ends[sender])
+		r.leafOf[ends[sender]] = one.ends[sender].leaf
 		r.tried[ends] = true
 		switch {
 		case one.state >= low && one.state != busy:
@@ -143,12 +144,20 @@ func (r *rail) try(ends [2]report.Place) bool {
 	return true
 }
 
-// meetGoodEnds spreads the suspects of one role over the good ends, so that they take few rounds. An end that has done
-// well only in the suspect's own role is the second choice.
+// meetGoodEnds spreads the suspects of one role over the good ends, so that they take few rounds. A suspect stays within
+// its leaf if it can. An end that has done well only in the suspect's own role is the second choice.
 func (r *rail) meetGoodEnds(role int) {
-	good := filter(r.ends, func(p report.Place) bool { return r.isGood[1-role][p] })
+	all := filter(r.ends, func(p report.Place) bool { return r.isGood[1-role][p] })
+	var byLeaf groups[*part, report.Place]
+	for _, p := range all {
+		byLeaf.add(r.leafOf[p], p)
+	}
 	secondChoices := filter(r.ends, func(p report.Place) bool { return r.isGood[role][p] })
-	for i, suspect := range r.suspects(role) {
+	for i, suspect := range r.suspects(role, byLeaf) {
+		good := byLeaf.values[r.leafOf[suspect]]
+		if good == nil {
+			good = all
+		}
 		first := i % max(1, len(good))
 		for _, partner := range slices.Concat(good[first:], good[:first], secondChoices) {
 			var ends [2]report.Place
@@ -162,13 +171,17 @@ func (r *rail) meetGoodEnds(role int) {
 }
 
 // suspects returns the ends that have only losses in a role, and none of them with a partner that is known to be good.
-func (r *rail) suspects(role int) []report.Place {
+// A partner in another leaf does not count while there is a good one that no uplink can slow.
+func (r *rail) suspects(role int, goodByLeaf groups[*part, report.Place]) []report.Place {
 	var suspects []report.Place
 	isDecided := map[report.Place]bool{}
 	for _, l := range r.losses {
 		ends := endsOf(l.cell)
 		suspects = append(suspects, ends[role])
-		if r.isGood[role][ends[role]] || r.isGood[1-role][ends[1-role]] {
+		hasNearerPartner := l.crossesLeaves() && slices.ContainsFunc(goodByLeaf.values[l.ends[role].leaf],
+			func(p report.Place) bool { return p != ends[role] })
+		metGoodPartner := r.isGood[1-role][ends[1-role]] && !hasNearerPartner
+		if r.isGood[role][ends[role]] || metGoodPartner {
 			isDecided[ends[role]] = true
 		}
 	}

@@ -12,22 +12,39 @@ import (
 
 // fasterNIC returns a NIC that an end should have used in place of those that it did, or nil.
 func (e end) fasterNIC() *report.NIC {
-	if len(e.nics) == 0 || slices.ContainsFunc(e.nics, func(nic *report.NIC) bool { return nic.Kind.IsRDMA() }) {
+	if len(e.nics) == 0 {
 		return nil
 	}
 	used := e.nics[0]
-	isFaster := func(nic report.NIC) bool {
+	isFaster := func(nic *report.NIC) bool {
 		isFarFaster := used.Rate > 0 && nic.Rate >= leastFallbackFactor*used.Rate && nic.State == report.NICUp
-		return isFarFaster || isUsableRDMA(nic) && nic.Rate > used.Rate
+		switch {
+		case e.overRDMA():
+			// A front-end NIC often has RDMA too. A rail that has trained badly is still the right one to take.
+			return isFarFaster && isRail(*nic) && !isRail(*used)
+		case !isUsableRDMA(*nic):
+			return isFarFaster
+		case nic == used:
+			// A slower Ethernet port may never have been set up for RDMA.
+			return nic.Kind == report.NICInfiniBand || nic.Rate > mostFrontEndRate
+		}
+		return nic.Rate > used.Rate
 	}
-	if e.gpu != nil && e.gpu.ownNIC() != nil && isFaster(*e.gpu.ownNIC()) {
-		return e.gpu.ownNIC()
+	candidates := e.nics
+	if e.gpu != nil {
+		candidates = slices.Concat(e.gpu.nics, e.nics)
 	}
-	i := slices.IndexFunc(e.node.NICs, isFaster)
-	if i < 0 {
-		return nil
+	for _, nic := range candidates {
+		if isFaster(nic) {
+			return nic
+		}
 	}
-	return &e.node.NICs[i]
+	for i := range e.node.NICs {
+		if isFaster(&e.node.NICs[i]) {
+			return &e.node.NICs[i]
+		}
+	}
+	return nil
 }
 
 func (e end) fellBack() bool { return e.fasterNIC() != nil }
@@ -76,13 +93,21 @@ func describeFallback(l loss, culprit *part) string {
 	if !e.fellBack() || l.suspects[receiver] == culprit && other.fellBack() {
 		e = other
 	}
-	return fmt.Sprintf("%s -> %s took %s on %s in %s, though %s is up",
-		l.cell.Src, l.cell.Dst, describeNIC(e.nics[0]), nameOf(e.node), l.test.Name, describeNIC(e.fasterNIC()))
+	took := describeNIC(e.nics[0])
+	if e.overIP {
+		took = "IP over " + took
+	}
+	faster := describeNIC(e.fasterNIC()) + " is up"
+	if e.fasterNIC() == e.nics[0] {
+		faster = "it has RDMA"
+	}
+	return fmt.Sprintf("%s -> %s took %s on %s in %s, though %s",
+		l.cell.Src, l.cell.Dst, took, nameOf(e.node), l.test.Name, faster)
 }
 
 // leavesOwnNICIdle reports whether a GPU's traffic took another GPU's RDMA NIC while its own is up.
 func (e end) leavesOwnNICIdle() bool {
-	return e.gpu != nil && e.gpu.ownNIC() != nil && e.overRDMA() && !slices.Contains(e.nics, e.gpu.ownNIC())
+	return e.gpu != nil && len(e.gpu.nics) > 0 && e.overRDMA() && !overlap(e.nics, e.gpu.nics)
 }
 
 // sharedNICFindings returns at most one, for the NICs that several GPUs used while their own were up.
@@ -94,7 +119,7 @@ func (j *judgement) sharedNICFindings() []report.Finding {
 			if e.gpu != nil && r.cell.Status == report.Measured {
 				users.add(e.part, e.gpu)
 			}
-			if r.cell.Status == report.Measured && e.leavesOwnNICIdle() {
+			if r.cell.Status == report.Measured && e.leavesOwnNICIdle() && !r.fellBack {
 				borrowed = append(borrowed, e.part)
 			}
 		}
@@ -134,6 +159,17 @@ func (j *judgement) withGPUDirectAdvice(f report.Finding, c culprit) report.Find
 	return f
 }
 
+// usualAlone returns the most that each kind of network reading has reached one way.
+func (j *judgement) usualAlone() map[siblingKey]float64 {
+	usual := map[siblingKey]float64{}
+	for _, r := range j.network {
+		if r.test.Pattern == report.OneWay && r.test.Unit == report.GBps && r.kept > 0 {
+			usual[r.siblingKey()] = max(usual[r.siblingKey()], r.cell.Value)
+		}
+	}
+	return usual
+}
+
 // inCompany returns what a reading was while others ran, and what it is without them. Both are zero if unknown.
 // usualAlone is what the siblings of each kind read one way.
 func (r *reading) inCompany(usualAlone map[siblingKey]float64) (together, apart float64) {
@@ -144,7 +180,8 @@ func (r *reading) inCompany(usualAlone map[siblingKey]float64) (together, apart 
 	case r.isSmall() || r.isSmallerThan(leastJudgedBytes) || !hasOwnLink || r.atEitherEnd(end.isStaged):
 	case r.mayBeContended() || r.clockShare() < 1:
 	case r.test.Pattern == report.AllAtOnce:
-		return c.Value, min(usualAlone[r.siblingKey()], r.narrowedFloor(), cmp.Or(r.allowance.most, r.narrowedFloor()))
+		most := min(r.narrowedFloor(), r.ends[sender].shareOfNICs(), r.ends[receiver].shareOfNICs())
+		return c.Value, min(usualAlone[r.siblingKey()], most, cmp.Or(r.allowance.most, most))
 	case r.test.Pattern == report.OneWay && c.FirstValue > 0 && r.atBothEnds(end.overRDMA):
 		return c.FirstValue, c.Value
 	}
@@ -154,12 +191,9 @@ func (r *reading) inCompany(usualAlone map[siblingKey]float64) (together, apart 
 // congestionFindings returns at most one, if many transfers are fine alone and slow together. It blames no node.
 func (j *judgement) congestionFindings(causes knownCauses) []report.Finding {
 	var byTest groups[*report.Test, *reading]
-	usualAlone := map[siblingKey]float64{}
+	usualAlone := j.usualAlone()
 	for _, r := range j.network {
-		if r.test.Pattern == report.OneWay && r.kept > 0 {
-			usualAlone[r.siblingKey()] = max(usualAlone[r.siblingKey()], r.cell.Value)
-		}
-		if !causes.disturb(r) && !j.named.explain(r.parts(), low) {
+		if !r.isOfSwitch && !causes.disturb(r) && !j.named.explain(r.parts(), low) {
 			byTest.add(r.test, r)
 		}
 	}
@@ -225,6 +259,12 @@ func (j *judgement) networkSetupFindings(o report.Options, known []report.Findin
 	if len(staged) > 0 && (usesNCCL || isDoctor(o)) {
 		const message = "the NICs cannot reach GPU memory, so GPU traffic is staged through the host"
 		findings = append(findings, Finding(report.CodeNoGPUDirect, report.SeverityWarn, message, staged...))
+	}
+	apart := filter(j.network, func(r *reading) bool { return r.cell.Cause == report.CodeRailsApart })
+	if len(apart) > 0 {
+		message := "data arrives within the rails, and not between them: " + apart[0].cell.Reason +
+			andMore(len(apart), "like it")
+		findings = append(findings, Finding(report.CodeRailsApart, report.SeverityWarn, message))
 	}
 	if len(withoutNCCL) > 0 {
 		findings = append(findings, Finding(report.CodeNoNCCL, report.SeverityInfo, reason, withoutNCCL...))

@@ -62,13 +62,28 @@ func (top *topology) nicFindings(o report.Options) []report.Finding {
 	for node, nic := range top.allNICs() {
 		findings = append(findings, downNICFindings(node, nic, states[portOf(nic)])...)
 		findings = append(findings, nicRateFindings(node, nic)...)
-		// Old counts that stand still are no fault.
-		if nic.NewErrors > 0 {
-			message := fmt.Sprintf("the error counters of %s rose by %d while it was measured", nic.Name, nic.NewErrors)
-			findings = append(findings, Finding(report.CodeNICErrors, report.SeverityWarn, message, nicPlace(node, nic)))
-		}
+		findings = append(findings, nicErrorFindings(node, nic)...)
 	}
 	return append(findings, top.missingNICFindings()...)
+}
+
+func losesPackets(nic *report.NIC) bool { return nic.RetriesPerS > mostRetriesPerSecond }
+
+// nicErrorFindings returns at most one. Old counts that stand still are no fault.
+func nicErrorFindings(node *report.Node, nic *report.NIC) []report.Finding {
+	f := Finding(report.CodeNICErrors, report.SeverityWarn, "", nicPlace(node, nic))
+	switch {
+	case nic.NewErrors > 0:
+		f.Message = fmt.Sprintf("the error counters of %s rose by %d while it was measured", nic.Name, nic.NewErrors)
+	case losesPackets(nic):
+		f.Message = fmt.Sprintf("%s had to send lost packets again %s times a second while it was measured",
+			nic.Name, figure(nic.RetriesPerS))
+		f.Advice = "packets can be lost anywhere on their way: look at its partners' findings and the switches' counters, " +
+			"and on RoCE at flow control (PFC)"
+	default:
+		return nil
+	}
+	return []report.Finding{f}
 }
 
 // downNICFindings returns at most one, for a port that is down and should be in use. like counts the states of the same

@@ -9,10 +9,11 @@ import (
 // A part is something that a low or a failed reading can be blamed on. A parent is to blame if all its children are.
 //
 //	rack ── a node's GPUs ── GPU
-//	        a node's NICs ── NIC, or the NICs that share one GPU's traffic
+//	        a node's NICs ── the NICs that share one GPU's traffic ── some of them
 //	        a node's host
+//	switch ── leaf switch
 type part struct {
-	// where is what a finding about the part names.
+	// where is what a finding about the part names. A switch is in no node, and has its name here.
 	where    []report.Place
 	parent   *part
 	children []*part
@@ -28,6 +29,14 @@ func (p *part) addChild(child *part) {
 	if !slices.Contains(p.children, child) {
 		p.children = append(p.children, child)
 	}
+}
+
+// has reports whether another part is this one, or lies under it.
+func (p *part) has(other *part) bool {
+	for other != nil && other != p {
+		other = other.parent
+	}
+	return other != nil
 }
 
 // nodeParts are the parts that each stand for a whole node.

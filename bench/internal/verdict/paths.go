@@ -222,14 +222,51 @@ func (a *audit) auditNetwork() {
 			a.auditNetworkPath(p, n)
 		}
 	}
+	a.auditNICs()
+	a.auditSwitches()
+}
+
+// auditNICs lists the NICs that were not seen to carry data, though their GPUs' transfers were measured.
+func (a *audit) auditNICs() {
+	carried := map[report.Place]bool{}
+	isMeasured := map[*gpu]bool{}
+	for _, r := range a.network {
+		if r.path != report.AspectRail || r.cell.Status != report.Measured || r.fellBack {
+			continue
+		}
+		isMeasured[r.ends[sender].gpu] = true
+		isMeasured[r.ends[receiver].gpu] = true
+		for _, p := range r.cell.NICs {
+			carried[p] = true
+		}
+	}
+	idle := gap{what: report.AspectNIC, reason: "its counters did not show that it carried any of its GPU's data"}
+	for _, g := range a.gpus {
+		for _, nic := range g.nics {
+			if isMeasured[g] && !carried[nicPlace(g.node, nic)] {
+				a.gaps.add(idle, nicPlace(g.node, nic))
+			}
+		}
+	}
+}
+
+// auditSwitches lists the nodes that name no switch, if others do.
+func (a *audit) auditSwitches() {
+	unnamed := gap{what: report.AspectSwitch, reason: "neither GPUBW_SWITCH nor SLURM_TOPOLOGY_ADDR names them on this node"}
+	for i := range a.nodes {
+		n := &a.nodes[i]
+		if len(a.network) > 0 && len(a.leafOf) > 0 && a.leafOf[n] == nil {
+			a.gaps.add(unnamed, placeOf(n))
+		}
+	}
 }
 
 // networkPath returns the path of a GPU, or with no GPU that of the node's host memory.
 func (a *audit) networkPath(what report.Aspect, owner *part, n *report.Node, g *gpu) path {
 	p := ownPath(what, owner, g != nil && g.failed&(ownPCIe|c2c) != 0 && !a.options.NoNetwork)
 	nics := a.likelyNICs(owner.where[0])
-	if g != nil && n.NICBeside(g.Index) != nil {
-		nics = append(slices.Clip(nics), n.NICBeside(g.Index))
+	if g != nil {
+		nics = slices.Concat(nics, n.NICsBeside(g.GPU))
 	}
 	p.where = slices.Clip(p.where)
 	for _, nic := range nics {

@@ -50,6 +50,8 @@ type reading struct {
 	allowance allowance
 	// fellBack is true if the data took a slow interface while a faster one was up.
 	fellBack bool
+	// isOfSwitch is true if a finding about switches accounts for the reading, so that its ends are not to blame.
+	isOfSwitch bool
 }
 
 // isLow reports whether the reading has a value that some part must be blamed for.
@@ -132,10 +134,10 @@ func (j *judgement) judgeTest(t *report.Test, readings []reading) []reading {
 		readings = append(readings, r)
 	}
 	siblings.sort(t.Unit)
-	company := companyShare(t)
+	company := companyShares(readings)
 	for i := range readings {
 		r := &readings[i]
-		r.allowance = j.allowanceFor(r, company)
+		r.allowance = j.allowanceFor(r, company[r.crossesLeaves()])
 		r.judge(siblings)
 		r.setVerdict()
 		j.add(r)

@@ -29,6 +29,9 @@ type end struct {
 	links linkSet
 	// nics lists the NICs that carried the data, if the route has any and they are known.
 	nics []*report.NIC
+	// overIP is true if they have RDMA, and the data took their IP interfaces. leaf is nil if the node's is unknown.
+	overIP bool
+	leaf   *part
 	// least is the rate that shows this end's own link healthy, if that may be more than the route's floor.
 	least float64
 }

@@ -3,7 +3,9 @@ package verdict
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
+	"strings"
 
 	"gpubw/bench/report"
 )
@@ -28,39 +30,74 @@ func carriersOf(c *report.Cell, node *report.Node) []*report.NIC {
 	return nics
 }
 
-// noteUsualNICs prefers RDMA NICs, since a partner that has no RDMA makes a cell take another.
+// tookIP reports whether a cell's data went through the IP interface of an RDMA NIC at one of its ends.
+func tookIP(c *report.Cell, node *report.Node) bool {
+	for i, name := range c.Via {
+		if strings.HasSuffix(name, report.OverIP) && i < len(c.NICs) && c.NICs[i].Node() == nameOf(node) {
+			return true
+		}
+	}
+	return false
+}
+
+// noteUsualNICs prefers rails, since a partner that falls back makes a cell take another NIC.
 func (top *topology) noteUsualNICs(tests []report.Test) {
-	gpusUseRDMA := map[string]bool{}
+	gpusUseRails := map[string]bool{}
 	for _, c := range allCells(tests) {
 		if len(c.NICs) == 0 {
 			continue
 		}
 		for _, p := range [...]report.Place{c.Src, c.Dst} {
 			node, ok := top.byName[p.Node()]
-			if ok && !areRDMA(top.usualNICs[p]) && carriersOf(c, node) != nil {
+			if ok && !hasRail(top.usualNICs[p]) && carriersOf(c, node) != nil {
 				top.usualNICs[p] = carriersOf(c, node)
 			}
-			if top.gpuAt[p] != nil && areRDMA(top.usualNICs[p]) {
-				gpusUseRDMA[p.Node()] = true
+			if top.gpuAt[p] != nil && hasRail(top.usualNICs[p]) {
+				gpusUseRails[p.Node()] = true
 			}
 		}
 	}
 	// A GPU whose own rail is dead may have reached only such a partner.
 	maps.DeleteFunc(top.usualNICs, func(p report.Place, nics []*report.NIC) bool {
-		return top.gpuAt[p] != nil && gpusUseRDMA[p.Node()] && !areRDMA(nics)
+		return top.gpuAt[p] != nil && gpusUseRails[p.Node()] && !hasRail(nics)
 	})
+}
+
+func hasRail(nics []*report.NIC) bool {
+	return slices.ContainsFunc(nics, func(nic *report.NIC) bool { return isRail(*nic) })
 }
 
 // addRails notes which NICs each end uses, and makes those of the GPUs the children of their node's NICs.
 func (top *topology) addRails(tests []report.Test) {
 	top.noteUsualNICs(tests)
-	for _, g := range top.gpuAt {
-		nics := top.partsOf[g.node].nics
-		rail := top.nicPart(g.node, top.likelyNICs(g.place))
-		if rail != nil {
-			nics.addChild(rail)
+	for _, gpus := range top.gpusOf {
+		findOwnNICs(filter(gpus, (*gpu).isUsed))
+	}
+	for _, g := range filter(top.gpus, (*gpu).isUsed) {
+		nics := top.likelyNICs(g.place)
+		rail := top.nicPart(g.node, nics)
+		if rail == nil {
+			continue
+		}
+		top.partsOf[g.node].nics.addChild(rail)
+		for _, nic := range nics {
+			top.railOf[nic] = rail
 		}
 	}
+}
+
+// findOwnNICs takes the GPUs of one node. One that has no NIC of its own may use any other's.
+func findOwnNICs(gpus []*gpu) {
+	for _, g := range gpus {
+		g.nics = filter(g.node.NICsBeside(g.GPU), func(nic *report.NIC) bool { return isUsableRDMA(*nic) })
+	}
+	for _, g := range gpus {
+		g.nicUsers = len(filter(gpus, func(other *gpu) bool { return len(other.nics) == 0 || overlap(g.nics, other.nics) }))
+	}
+}
+
+func overlap(a, b []*report.NIC) bool {
+	return slices.ContainsFunc(a, func(nic *report.NIC) bool { return slices.Contains(b, nic) })
 }
 
 // likelyNICs returns the NICs that an end's traffic takes, for a cell whose counters did not tell.
@@ -69,19 +106,7 @@ func (top *topology) likelyNICs(p report.Place) []*report.NIC {
 	if top.usualNICs[p] != nil || !isGPU {
 		return top.usualNICs[p]
 	}
-	if nic := g.ownNIC(); nic != nil {
-		return []*report.NIC{nic}
-	}
-	return nil
-}
-
-// ownNIC returns the RDMA NIC beside a GPU, or nil if it has none that is up.
-func (g *gpu) ownNIC() *report.NIC {
-	nic := g.node.NICBeside(g.Index)
-	if nic == nil || nic.State != report.NICUp || !nic.Kind.IsRDMA() {
-		return nil
-	}
-	return nic
+	return g.nics
 }
 
 // nicPart returns the part that some of a node's NICs make, or nil. A virtual interface is no part that could be
@@ -90,16 +115,36 @@ func (top *topology) nicPart(node *report.Node, nics []*report.NIC) *part {
 	if len(nics) == 0 || nics[0].Kind == report.NICVirtual {
 		return nil
 	}
-	var where []report.Place
 	var key nicSet
 	for _, nic := range nics {
-		where = append(where, nicPlace(node, nic))
 		key += nicSet(nicPlace(node, nic)) + " "
 	}
-	if top.nicParts[key] == nil {
-		top.nicParts[key] = &part{where: where, nics: nics, parent: top.partsOf[node].nics}
+	if top.nicParts[key] != nil {
+		return top.nicParts[key]
 	}
-	return top.nicParts[key]
+	p := &part{nics: suspectNICs(nics), parent: top.partsOf[node].nics}
+	for _, nic := range p.nics {
+		p.where = append(p.where, nicPlace(node, nic))
+	}
+	rail := top.railOf[nics[0]]
+	if rail != nil && !slices.ContainsFunc(nics, func(nic *report.NIC) bool { return top.railOf[nic] != rail }) {
+		p.parent = rail
+	}
+	top.nicParts[key] = p
+	return p
+}
+
+// suspectNICs returns those of a set that their counters or their links point to, or else all. A reading cannot tell
+// them apart, since the slowest holds the others back.
+func suspectNICs(nics []*report.NIC) []*report.NIC {
+	suspects := filter(nics, func(nic *report.NIC) bool {
+		trainedLow := slices.ContainsFunc(nics, func(other *report.NIC) bool { return other.Rate > nic.Rate })
+		return nic.NewErrors > 0 || losesPackets(nic) || trainedLow || narrowLink(nic, "") != ""
+	})
+	if len(suspects) == 0 {
+		return nics
+	}
+	return suspects
 }
 
 func (top *topology) networkRoute(t *report.Test, c *report.Cell) route {
@@ -128,6 +173,8 @@ func (top *topology) networkEnd(c *report.Cell, p report.Place) end {
 		return end{part: newPart(p), node: &report.Node{Name: p.Node()}}
 	}
 	e := end{node: node, gpu: top.gpuAt[p], owner: top.partAt(p), nics: carriersOf(c, node), links: ownPCIe | c2c}
+	e.overIP = tookIP(c, node)
+	e.leaf = top.leafOf[node]
 	if e.nics == nil {
 		e.nics = top.likelyNICs(p)
 	}
@@ -138,15 +185,19 @@ func (top *topology) networkEnd(c *report.Cell, p report.Place) end {
 	return e
 }
 
-// networkKind is the same for ends that should read alike. It leaves out the rate that a link has trained to, so that
-// a link which trained badly is held against the others.
+// networkKind is the same for ends that should read alike. An end that took none of its own NICs goes by those.
+// It leaves out the rate that a link has trained to, so that one which trained badly is held against the others.
 func (e end) networkKind() string {
-	kind := fmt.Sprint(len(e.nics), " ")
-	if len(e.nics) > 0 {
-		kind += e.nics[0].Model
+	nics := e.nics
+	if e.gpu != nil && len(e.gpu.nics) > 0 && !overlap(e.nics, e.gpu.nics) {
+		nics = e.gpu.nics
+	}
+	kind := fmt.Sprint(len(nics), " ")
+	if len(nics) > 0 {
+		kind += nics[0].Model
 	}
 	if e.gpu != nil {
-		kind += fmt.Sprint(e.gpu.Name, e.node.NICBeside(e.gpu.Index) != nil, e.isStaged(), e.node.Confidential)
+		kind += fmt.Sprint(e.gpu.Name, len(e.node.NICsBeside(e.gpu.GPU)) > 0, e.isStaged(), e.node.Confidential)
 	}
 	return kind + ";"
 }
@@ -159,18 +210,21 @@ func (e end) isStaged() bool {
 
 func (e end) isEncrypted() bool { return e.gpu != nil && e.node.Confidential }
 
-func (e end) overRDMA() bool { return areRDMA(e.nics) }
+func (e end) overRDMA() bool { return areRDMA(e.nics) && !e.overIP }
 
 func areRDMA(nics []*report.NIC) bool {
 	return len(nics) > 0 && !slices.ContainsFunc(nics, func(nic *report.NIC) bool { return !nic.Kind.IsRDMA() })
 }
 
-// hasNICToItself reports whether no other end of its node has a reason to use this one's NICs at the same time.
-func (e end) hasNICToItself() bool {
-	return e.gpu == nil || !slices.ContainsFunc(e.node.GPUs, func(g report.GPU) bool {
-		nic := e.node.NICBeside(g.Index)
-		return nic == nil || nic.State != report.NICUp
-	})
+// hasNICToItself reports whether there is a NIC for each of the node's ends that may use this one's at the same time.
+func (e end) hasNICToItself() bool { return e.gpu == nil || e.gpu.nicUsers <= len(e.gpu.nics) }
+
+// shareOfNICs returns the least GB/s that healthy NICs leave an end while all their GPUs use them.
+func (e end) shareOfNICs() float64 {
+	if e.gpu == nil || e.gpu.nicUsers < 2 {
+		return math.Inf(1)
+	}
+	return end{nics: e.nics}.networkLink().least() / float64(e.gpu.nicUsers)
 }
 
 // atBothEnds and atEitherEnd ask something of a route's ends.

@@ -113,6 +113,8 @@ var (
 	// networkMargins are for readings that also depend on the CPUs.
 	networkMargins = margins{warn: 0.25, fail: 0.25}
 	networkWarning = margins{warn: 0.25}
+	// switchMargins are for all that a leaf's nodes send at once. They are wide, since routing is never quite even.
+	switchMargins = margins{warn: 0.25, fail: 0.4}
 )
 
 // The rules of the network between nodes.

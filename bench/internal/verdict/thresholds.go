@@ -132,6 +132,12 @@ const (
 	marginCapped = 0.15
 	// An end has fallen back if its node has an unused NIC that is leastFallbackFactor times as fast.
 	leastFallbackFactor = 4
+	// An Ethernet port of up to mostFrontEndRate GB/s may be there for TCP alone, though its card has RDMA.
+	mostFrontEndRate = 12.5
+	// A NIC may send lost packets again mostRetriesPerSecond times. That is NVSentinel's limit for timeouts.
+	mostRetriesPerSecond = 1
+	// A leaf is spared if its uplinks carry leastLeafLoad of the most that another's do. It then only has more nodes.
+	leastLeafLoad = 0.9
 	// A node that has more than mostDownRailShare of its rails down may be cabled that way.
 	mostDownRailShare = 0.25
 	// The fabric is congested if congestedShare of the transfers keep less than this share of their rate together.

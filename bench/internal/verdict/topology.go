@@ -22,6 +22,10 @@ type topology struct {
 	// usualNICs holds the NICs that carry the network cells of a GPU, or of a node's host memory.
 	usualNICs map[report.Place][]*report.NIC
 	nicParts  map[nicSet]*part
+	// railOf holds the part that a NIC makes with the others of its GPU.
+	railOf map[*report.NIC]*part
+	// leafOf has no entry for a node that names no switch.
+	leafOf map[*report.Node]*part
 }
 
 // A gpu is a GPU that knows where it is.
@@ -38,6 +42,9 @@ type gpu struct {
 	failed linkSet
 	// routes is equal for two GPUs if they reach as many peers by each route.
 	routes string
+	// nics lists the RDMA NICs beside it that are up. nicUsers counts the GPUs that may use them, itself among them.
+	nics     []*report.NIC
+	nicUsers int
 }
 
 func (g *gpu) isUsed() bool { return g.part != nil }
@@ -81,6 +88,8 @@ func newTopology(nodes []report.Node, tests []report.Test) *topology {
 		gpuAt:     map[report.Place]*gpu{},
 		usualNICs: map[report.Place][]*report.NIC{},
 		nicParts:  map[nicSet]*part{},
+		railOf:    map[*report.NIC]*part{},
+		leafOf:    map[*report.Node]*part{},
 	}
 	products := map[string]*product{}
 	for i := range nodes {
@@ -92,6 +101,7 @@ func newTopology(nodes []report.Node, tests []report.Test) *topology {
 	}
 	top.addRacks()
 	top.addRails(tests)
+	top.addSwitches()
 	return top
 }
 

@@ -47,6 +47,7 @@ func Judge(r *report.Report) {
 	// Each of these leaves out what the findings before it explain.
 	findings = append(findings, top.xidFindings(findings)...)
 	findings = append(findings, j.detourFindings(findings)...)
+	findings = append(findings, j.switchFindings()...)
 	for _, layer := range layers {
 		findings = append(findings, j.slowFailures(layer)...)
 	}
