@@ -2,8 +2,10 @@ package hardware
 
 import (
 	"fmt"
+	"os"
 
 	"gpubw/bench/internal/machine"
+	"gpubw/bench/internal/machine/host"
 	"gpubw/bench/report"
 )
 
@@ -34,5 +36,6 @@ func (m *Machine) describeNICs(node *report.Node) {
 	for _, port := range m.ports {
 		node.NICs = append(node.NICs, port.NIC)
 	}
+	node.Switches = host.Switches(os.Getenv)
 	node.GPUDirect = m.system.GPUDirect(m.ports)
 }

@@ -9,39 +9,83 @@ import (
 	"gpubw/bench/report"
 )
 
-// pairWithGPUs gives each of the bus's GPUs the nearest NIC that no nearer GPU has.
+// A neighbourhood is some NICs, and the GPUs to which they are the nearest.
+type neighbourhood struct {
+	// ports has the best first.
+	ports    []*Port
+	gpus     []string
+	nearness int
+}
+
+// pairWithGPUs gives each of the bus's GPUs all the NICs that are nearest to it. NCCL divides the traffic of a pair of GPUs
+// among those.
 func (s System) pairWithGPUs(ports []Port) {
-	type candidate struct {
-		gpu      string
-		port     *Port
-		nearness int
+	var all []neighbourhood
+	for _, dir := range s.nvidiaDevices(classGPU) {
+		own := s.neighbourhoodOf(path.Base(dir), ports)
+		i := slices.IndexFunc(all, func(n neighbourhood) bool {
+			return n.nearness == own.nearness && slices.Equal(n.ports, own.ports)
+		})
+		if i < 0 {
+			all = append(all, own)
+		} else {
+			all[i].gpus = append(all[i].gpus, own.gpus...)
+		}
 	}
+	slices.SortStableFunc(all, func(a, b neighbourhood) int { return cmp.Compare(b.nearness, a.nearness) })
+	for _, n := range all {
+		for i, p := range n.rails() {
+			p.GPUPCI = cmp.Or(p.GPUPCI, n.gpus[i%len(n.gpus)])
+			p.SharedBy = append(p.SharedBy, n.gpus...)
+		}
+	}
+	for i := range ports {
+		if len(ports[i].SharedBy) == 1 {
+			ports[i].SharedBy = nil
+		}
+	}
+}
+
+func (s System) neighbourhoodOf(gpu string, ports []Port) neighbourhood {
 	// Where there are RDMA cards, an Ethernet card is for management, however near it is.
 	hasRDMA := slices.ContainsFunc(ports, func(p Port) bool { return p.Kind.IsRDMA() })
-	var candidates []candidate
-	for _, dir := range s.nvidiaDevices(classGPU) {
-		gpu := path.Base(dir)
-		for i := range ports {
-			nearness := s.nearness(gpu, ports[i].PCI)
-			if nearness > 0 && ports[i].Kind.IsRDMA() == hasRDMA {
-				candidates = append(candidates, candidate{gpu: gpu, port: &ports[i], nearness: nearness})
-			}
+	n := neighbourhood{gpus: []string{gpu}, nearness: 1}
+	for i := range ports {
+		nearness := s.nearness(gpu, ports[i].PCI)
+		if ports[i].Kind.IsRDMA() != hasRDMA || nearness < n.nearness {
+			continue
 		}
+		if nearness > n.nearness {
+			n.nearness = nearness
+			n.ports = nil
+		}
+		n.ports = append(n.ports, &ports[i])
 	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(
-			cmp.Compare(b.nearness, a.nearness),
-			trueFirst(a.port.State == report.NICUp, b.port.State == report.NICUp),
-			cmp.Compare(b.port.Rate, a.port.Rate),
-		)
+	slices.SortStableFunc(n.ports, func(a, b *Port) int {
+		return cmp.Or(trueFirst(a.State == report.NICUp, b.State == report.NICUp), cmp.Compare(b.Rate, a.Rate))
 	})
-	paired := map[string]bool{}
-	for _, c := range candidates {
-		if !paired[c.gpu] && c.port.GPUPCI == "" {
-			paired[c.gpu] = true
-			c.port.GPUPCI = c.gpu
+	return n
+}
+
+// rails returns the ports that are there for the GPUs: those of the best one's model. One that is slower or down may be
+// for storage, or have no cable. It counts if a GPU would lack a NIC without it, or if it is a card of its own on the GPUs'
+// PCIe switch.
+func (n neighbourhood) rails() []*Port {
+	// Cards on one switch share their NUMA node, their root complex and a root port.
+	const nearnessOnSwitch = 3
+	var rails []*Port
+	for _, p := range n.ports {
+		best := n.ports[0]
+		if p.Model != best.Model || p.Kind != best.Kind {
+			continue
+		}
+		isSecondPort := slices.ContainsFunc(rails, func(other *Port) bool { return cardOf(other.PCI) == cardOf(p.PCI) })
+		isCardOnSwitch := n.nearness >= nearnessOnSwitch && !isSecondPort
+		if p.Rate == best.Rate || len(rails) < len(n.gpus) || isCardOnSwitch {
+			rails = append(rails, p)
 		}
 	}
+	return rails
 }
 
 // nearness grows with the bridges that two cards share. It is 1 if they share only a NUMA node, and 0 if not even that.

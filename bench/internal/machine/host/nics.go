@@ -22,14 +22,21 @@ type Port struct {
 	report.NIC
 	// rdma is the folder of the RDMA port and netdev that of the network interface. It has either or both.
 	rdma, netdev string
+	// isBond is true if netdev is a bond of the card's ports, which RDMA uses as one.
+	isBond bool
 }
+
+// cardOf returns what the PCI addresses of one card's functions have in common.
+func cardOf(address string) string { return strings.TrimSuffix(address, path.Ext(address)) }
 
 // Ports lists the NICs, numbered, and each paired with the GPU beside it.
 func (s System) Ports() []Port {
 	ports := s.rdmaPorts()
+	s.joinBonds(ports)
 	var virtual []Port
 	for _, dir := range s.glob(interfaces + "*") {
-		taken := slices.ContainsFunc(ports, func(p Port) bool { return p.netdev == dir })
+		master := s.masterOf(dir)
+		taken := slices.ContainsFunc(ports, func(p Port) bool { return p.netdev == dir || p.isBond && p.netdev == master })
 		switch {
 		case taken || !s.isEndpoint(dir):
 		case s.pciAddress(dir) != "":
@@ -39,6 +46,7 @@ func (s System) Ports() []Port {
 			virtual = append(virtual, Port{NIC: nic, netdev: dir})
 		}
 	}
+	ports = s.withoutNVSwitchBridges(ports)
 	slices.SortStableFunc(ports, func(a, b Port) int {
 		return cmp.Or(trueFirst(a.Kind.IsRDMA(), b.Kind.IsRDMA()), cmp.Compare(a.PCI, b.PCI))
 	})
@@ -101,11 +109,17 @@ func (s System) ethernetPort(dir string) Port {
 	p.Name = path.Base(dir)
 	p.Kind = report.NICEthernet
 	p.State = s.interfaceState(dir)
-	megabits, _ := s.number(dir + "/speed")
-	if megabits > 0 && p.State == report.NICUp {
-		p.Rate = float64(megabits) / 8e3
-	}
+	p.Rate = s.interfaceRate(dir)
 	return p
+}
+
+// interfaceRate returns zero for an interface that is down, or does not tell.
+func (s System) interfaceRate(dir string) float64 {
+	megabits, _ := s.number(dir + "/speed")
+	if megabits <= 0 || s.interfaceState(dir) != report.NICUp {
+		return 0
+	}
+	return float64(megabits) / 8e3
 }
 
 // rdmaPorts leaves out software devices, whose traffic an Ethernet interface counts.
@@ -151,6 +165,62 @@ func (s System) rdmaPort(dir, address string) Port {
 		}
 	}
 	return p
+}
+
+// masterOf returns the folder of the bond or the bridge that an interface is a member of, or "".
+func (s System) masterOf(netdev string) string {
+	target, err := fs.ReadLink(s.Root, netdev+"/master")
+	if err != nil {
+		return ""
+	}
+	return interfaces + path.Base(target)
+}
+
+// joinBonds gives the rate of a bond to its RDMA port, which shows that of one member. RDMA uses a bond only if its
+// members are on one card, which then has one RDMA device for them all.
+func (s System) joinBonds(ports []Port) {
+	for i := range ports {
+		p := &ports[i]
+		bond := s.masterOf(p.netdev)
+		if p.Kind != report.NICRoCE || !s.exists(bond+"/bonding") {
+			continue
+		}
+		isApart := func(link string) bool {
+			member := interfaces + strings.TrimPrefix(path.Base(link), "lower_")
+			hasOwnPort := member != p.netdev && slices.ContainsFunc(ports, func(other Port) bool { return other.netdev == member })
+			return hasOwnPort || cardOf(s.pciAddress(member)) != cardOf(p.PCI)
+		}
+		if slices.ContainsFunc(s.glob(bond+"/lower_*"), isApart) {
+			continue
+		}
+		p.netdev = bond
+		p.isBond = true
+		p.Rate = cmp.Or(s.interfaceRate(bond), p.Rate)
+	}
+}
+
+// withoutNVSwitchBridges leaves out the ConnectX through which a B200's or a B300's NVSwitches are managed. Its ports are
+// up and lead to no other node, and reading their counters fills the kernel's log.
+func (s System) withoutNVSwitchBridges(ports []Port) []Port {
+	const connectX7 = "15b3:1021"
+	// No ConnectX-7 for a network has as many InfiniBand functions as the bridge.
+	const bridgeFunctions = 4
+	isBridge := map[string]bool{}
+	unread := map[string]int{}
+	for _, p := range ports {
+		if p.Kind != report.NICInfiniBand {
+			continue
+		}
+		// Only root can read this, and only some of the bridge's functions have the mark.
+		vpd := s.text(pciDevices + p.PCI + "/vpd")
+		if vpd == "" && p.Model == connectX7 {
+			unread[cardOf(p.PCI)]++
+		}
+		if strings.Contains(vpd, "SMDL=SW_MNG") || unread[cardOf(p.PCI)] == bridgeFunctions {
+			isBridge[cardOf(p.PCI)] = true
+		}
+	}
+	return slices.DeleteFunc(ports, func(p Port) bool { return isBridge[cardOf(p.PCI)] })
 }
 
 // card describes the PCI side of a NIC.
