@@ -23,10 +23,11 @@ func TestASecondFaultBlamesNoSoundNIC(t *testing.T) {
 			failures: []string{"corrupt [sim2/gpu3]", "slow [sim2/gpu3]"},
 		},
 		{
-			name:     "a dead rail reaches only a partner without RDMA",
-			machine:  "hgx-h100:3",
-			faults:   "network-fallback:node=1 nic-dead:node=0,nic=2 nic-dead:node=2,nic=2",
-			failures: []string{"network-fallback [sim1]", "timeout [sim0/nic2 sim2/nic2]"},
+			name:    "a dead rail reaches only a partner without RDMA",
+			machine: "hgx-h100:3",
+			faults:  "network-fallback:node=1 nic-dead:node=0,nic=2 nic-dead:node=2,nic=2",
+			// Only sim2 meets a second partner, across rails. Its NIC then explains all that was lost.
+			failures: []string{"network-fallback [sim1]", "timeout [sim2/nic2]"},
 		},
 		{
 			name:    "a slow NIC has one partner that gets its data right",

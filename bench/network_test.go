@@ -22,7 +22,8 @@ func TestNetworkFaultsAreNamedOnce(t *testing.T) {
 		{machine: "gb200:3", faults: "nic-slow:node=2,nic=0", want: fail(report.CodeSlow, "sim2/nic0")},
 		{machine: "hgx-h100:5", faults: "nic-slow:node=2", want: fail(report.CodeSlow, "sim2")},
 		{machine: "h100:4", faults: "nic-slow:node=2", want: fail(report.CodeSlow, "sim2/nic0")},
-		{machine: "gb200:2", faults: "nic-slow:node=1,nic=3", want: fail(report.CodeSlow, "sim0/nic3", "sim1/nic3")},
+		// The round across rails gives each NIC a second partner.
+		{machine: "gb200:2", faults: "nic-slow:node=1,nic=3", want: fail(report.CodeSlow, "sim1/nic3")},
 		{machine: "gb200:2", faults: "nic-slow:node=1", want: warn(report.CodeSlow, "sim0", "sim1")},
 		{machine: "hgx-h100:5", faults: "nic-down:node=2,nic=3", want: fail(report.CodeNICDown, "sim2/nic3")},
 		{
@@ -156,14 +157,18 @@ func TestNetworkCellsNameTheirNICs(t *testing.T) {
 			t.Errorf("%s is %s", test.Name, test.Status)
 		}
 		for _, c := range test.Cells {
-			rail := c.Src.Index()
-			name := fmt.Sprint("mlx5_", rail)
-			nics := []report.Place{report.At(c.Src.Node(), report.PartNIC, rail), report.At(c.Dst.Node(), report.PartNIC, rail)}
+			from := c.Src.Index()
+			to := from
+			if test.Name == "network_device_cross_rail_nccl" {
+				to = (from + 2) % 4
+			}
+			names := []string{fmt.Sprint("mlx5_", from), fmt.Sprint("mlx5_", to)}
+			nics := []report.Place{report.At(c.Src.Node(), report.PartNIC, from), report.At(c.Dst.Node(), report.PartNIC, to)}
 			wantValue := 48.0
 			if test.Unit == report.Nanoseconds {
 				wantValue = 1900
 			}
-			if !slices.Equal(c.Via, []string{name, name}) || !slices.Equal(c.NICs, nics) || !near(c.Value, wantValue) {
+			if !slices.Equal(c.Via, names) || !slices.Equal(c.NICs, nics) || !near(c.Value, wantValue) {
 				t.Errorf("%s: %+v", test.Name, c)
 			}
 		}

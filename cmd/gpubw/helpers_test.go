@@ -44,7 +44,7 @@ func exitCodeOf(err error) int {
 	return -1
 }
 
-func parseReport(t *testing.T, data []byte) *report.Report {
+func parseReport(t testing.TB, data []byte) *report.Report {
 	t.Helper()
 	r, err := report.Parse(data)
 	if err != nil {

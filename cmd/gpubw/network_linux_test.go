@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -13,7 +14,7 @@ import (
 
 // These tests run on a real network of namespaces. A shaped link sets the rates, so they hold on a busy machine.
 
-func absolute(t *testing.T, path string) string {
+func absolute(t testing.TB, path string) string {
 	t.Helper()
 	path, err := filepath.Abs(path)
 	if err != nil {
@@ -23,7 +24,7 @@ func absolute(t *testing.T, path string) string {
 }
 
 // netlab starts a shell script on each rank. The layout is what scripts/netlab takes between the launcher and the job.
-func netlab(t *testing.T, family, layout, script string) *process {
+func netlab(t testing.TB, family, layout, script string) *process {
 	t.Helper()
 	launcherOf(t, family)
 	testenv.Namespaces(t)
@@ -32,7 +33,7 @@ func netlab(t *testing.T, family, layout, script string) *process {
 }
 
 // wantCells returns a test's cells, of which there must be so many, all measured and verified.
-func wantCells(t *testing.T, test report.Test, count int) []report.Cell {
+func wantCells(t testing.TB, test report.Test, count int) []report.Cell {
 	t.Helper()
 	if len(test.Cells) != count {
 		t.Errorf("%s has %d cells, want %d: %s", test.Name, len(test.Cells), count, test.Reason)
@@ -68,6 +69,49 @@ func TestNetworkNamesTheSlowNode(t *testing.T) {
 		}
 		wantOnlyFailure(t, r, report.CodeSlow, "n2")
 	})
+}
+
+// threeLeaves runs a job on three leaves of two nodes, and returns what fails in it. The others' uplinks carry 400mbit.
+func threeLeaves(t testing.TB, secondUplink string) string {
+	const nodes = "200mbit,200mbit@"
+	layout := nodes + "400mbit/" + nodes + secondUplink + "/" + nodes + "400mbit"
+	p := netlab(t, "openmpi", layout, "gpubw -t network_host_memcpy_mpi,network_host_bisect_mpi -i 5 -j")
+	_ = p.Wait() // the report says how it went
+	r := parseReport(t, p.stdout.Bytes())
+	wantCells(t, r.Tests[1], 6)
+	var failures []string
+	for _, f := range r.Findings {
+		if f.Severity == report.SeverityFail {
+			failures = append(failures, fmt.Sprint(f.Code, " ", f.Switches, f.Where))
+		}
+	}
+	return strings.Join(failures, "; ")
+}
+
+const slowSecondLeaf = "slow-switch [spine.leaf1] []"
+
+func TestNetworkNamesTheSlowSwitch(t *testing.T) {
+	if got := threeLeaves(t, "100mbit"); got != slowSecondLeaf {
+		t.Errorf("got %q", got)
+	}
+}
+
+// BenchmarkSwitches counts the runs that get a leaf with a quarter of its uplink right, and the healthy ones that pass.
+func BenchmarkSwitches(b *testing.B) {
+	for uplink, want := range map[string]string{"100mbit": slowSecondLeaf, "400mbit": ""} {
+		b.Run(uplink, func(b *testing.B) {
+			right := 0.0
+			for b.Loop() {
+				got := threeLeaves(b, uplink)
+				if got == want {
+					right++
+				} else {
+					b.Errorf("got %q", got)
+				}
+			}
+			b.ReportMetric(right, "right")
+		})
+	}
 }
 
 func TestNetworkWithSeveralRanksANode(t *testing.T) {
@@ -199,7 +243,7 @@ func TestNetworkOverEmulatedNCCL(t *testing.T) {
 }
 
 func testEmulatedNCCL(t *testing.T, family, library string) {
-	r := overNCCL(t, family, library, "", "-t network_device_*", 0)
+	r := overNCCL(t, family, library, "", "-t network_device_*memcpy_nccl,network_device_bisect_nccl", 0)
 	for _, test := range r.Tests {
 		for _, c := range wantCells(t, test, 4) {
 			if c.Src.Index() != c.Dst.Index() || !slices.Equal(c.Via, []string{"data0", "data0"}) {

@@ -40,7 +40,7 @@ func networkTests() []Spec {
 			},
 			{
 				Name:     "network_host_bisect",
-				About:    "All at once, each node sends host memory to one in the other half of the job, through MPI.",
+				About:    "All at once, each node sends host memory to one in another leaf or half of the job, through MPI.",
 				Note:     noteNetwork,
 				template: networkBisect(mpi),
 			},
@@ -60,7 +60,7 @@ func networkTests() []Spec {
 			},
 			{
 				Name:     "network_device_bisect",
-				About:    "All at once, each GPU sends to its rail's GPU in the other half of the job, through NCCL.",
+				About:    "All at once, each GPU sends to its rail's GPU in another leaf or half of the job, through NCCL.",
 				Note:     noteNetwork,
 				template: networkBisect(nccl),
 			},

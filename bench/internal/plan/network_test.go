@@ -2,6 +2,8 @@ package plan
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -127,5 +129,45 @@ func TestAMessageThatDoesNotFitIsRefused(t *testing.T) {
 	_, err := planOne(s, "network_host_bidirectional_memcpy_mpi")
 	if err == nil || !strings.Contains(err.Error(), "needs 2 buffers of 4.0 GiB") {
 		t.Errorf("both ways: %v", err)
+	}
+}
+
+func TestEveryNodeMeetsItsLeafAndOthers(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		var nodes []*Node
+		size := map[string]int{}
+		leaves := 2 + random.IntN(6)
+		for i := range leaves + 4 + random.IntN(40) {
+			leaf := i
+			if i >= leaves {
+				leaf = random.IntN(leaves)
+			}
+			n := &Node{Node: report.Node{Name: fmt.Sprint("n", i), Switches: []string{fmt.Sprint(leaf)}}, FreeBytes: 8 << 30}
+			nodes = append(nodes, n)
+			size[n.Leaf()]++
+		}
+		s := JobScope(nodes, Request{NetworkPairs: DefaultPairs, Quick: true})
+		_, sends, receives := partners(t, s, "network_host_bisect_mpi")
+		planned, _, _ := partners(t, s, "network_host_memcpy_mpi")
+		within := map[report.Place]bool{}
+		leavesLeaf := map[string]bool{}
+		for _, m := range slices.Concat(planned.Batches...) {
+			from := s.NodeOf(m.Transfers[0].Src).Leaf()
+			if from == s.NodeOf(m.Transfers[0].Dst).Leaf() {
+				within[m.Transfers[0].Src] = true
+			} else {
+				leavesLeaf[from] = true
+			}
+		}
+		for _, n := range nodes {
+			p := report.Place(n.Name)
+			if sends[p] != 1 || receives[p] != 1 || within[p] != (size[n.Leaf()] > 1) || !leavesLeaf[n.Leaf()] {
+				t.Fatalf("leaves of %v: %s", size, p)
+			}
+		}
+		if len(planned.Batches) > 11 {
+			t.Errorf("leaves of %v take %d rounds", size, len(planned.Batches))
+		}
 	}
 }
