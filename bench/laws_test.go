@@ -22,6 +22,7 @@ var laws = []struct {
 	{name: "a cause explains only its size", test: lawOfCauses},
 	{name: "more damage never helps", test: lawOfMoreDamage},
 	{name: "every command sees the same facts", test: lawOfCommands},
+	{name: "a slow leaf is named, fails no node and hides no NIC", test: lawsOfSwitches},
 }
 
 func lawsOfOneRun(tb testing.TB, r *rand.Rand, seed uint64) (*trial, []string) {
@@ -53,6 +54,12 @@ func (t *trial) wronglyVouched(o trialResult) []string {
 			g.gpu = 0
 		}
 		// A rail is as healthy as it can be if its NIC keeps up with a narrow GPU, or if it goes by another NIC.
+		keepsUp := func(f injection) bool {
+			return t.machine.pairsShareNICs && f.name == "nic-slow" && f.amount > 0.4 && t.liesOn(f, g)
+		}
+		if slices.ContainsFunc(t.faults, keepsUp) {
+			return false
+		}
 		return t.has(g, "nic-slow", "nic-dead", "nic-corrupt") && !t.has(g, "slot-gen", "pcie-width", "nic-down")
 	}
 	all := len(t.gpus())
@@ -83,17 +90,20 @@ func (t *trial) wronglyFailed(o trialResult) []string {
 	return broken
 }
 
-func partAt(p report.Place) part {
+func (t *trial) partAt(p report.Place) part {
 	g := part{gpu: wholeNode}
 	_, _ = fmt.Sscanf(p.Node(), "sim%d", &g.node)
 	if p.Part() != "" {
 		g.gpu = p.Index()
 	}
+	if p.Part() == report.PartNIC {
+		g.gpu = t.machine.gpuOfNIC(p.Index())
+	}
 	return g
 }
 
 func (t *trial) isSound(p report.Place) bool {
-	g := partAt(p)
+	g := t.partAt(p)
 	return !slices.ContainsFunc(t.faults, func(f injection) bool {
 		// Without NVML, and in a guest, nothing tells a cause from a fault.
 		canFail := f.isDamage() || t.noNVML || t.isGuest(f.at) || f.name == "slot-gen" && t.machine.module
@@ -108,7 +118,7 @@ func (t *trial) isSound(p report.Place) bool {
 }
 
 func (t *trial) canTellApart(p report.Place) bool {
-	g := partAt(p)
+	g := t.partAt(p)
 	switch p.Part() {
 	case report.PartGPU:
 		return t.soundGPUs(g.node) >= 2
@@ -153,7 +163,7 @@ func (t *trial) isStaged(g part) bool   { return t.has(g, "no-gpudirect") }
 func (o trialResult) fails(f injection) bool {
 	place := report.At(f.at.hostname(), report.PartGPU, f.at.gpu)
 	if f.onNIC {
-		place = report.At(f.at.hostname(), report.PartNIC, f.at.gpu)
+		place = report.At(f.at.hostname(), report.PartNIC, f.nic)
 	}
 	return slices.ContainsFunc(withSeverity(o.Report, report.SeverityFail), func(found report.Finding) bool {
 		return slices.ContainsFunc(found.Where, func(p report.Place) bool {
@@ -230,6 +240,7 @@ func lawOfCommands(tb testing.TB, r *rand.Rand, seed uint64) (*trial, []string) 
 		names := []string{"ecc", "remap-failed", "nvlink-down", "c2c-down", "fabric-unhealthy", "nic-down", "off-bus"}
 		f.name = names[r.IntN(len(names))]
 		f.onNIC = f.name == "nic-down"
+		f.nic = t.machine.nicOf(f.at.gpu)
 	}
 	t.faults = []injection{f}
 	var broken []string
@@ -268,6 +279,51 @@ func lawOfCommands(tb testing.TB, r *rand.Rand, seed uint64) (*trial, []string) 
 	return t, broken
 }
 
+// lawsOfSwitches slows one leaf, two or all, and half the time a NIC too.
+func lawsOfSwitches(tb testing.TB, r *rand.Rand, seed uint64) (*trial, []string) {
+	t := &trial{seed: seed, noise: 0.01, leaves: 3 + r.IntN(2)}
+	machines := []trialMachine{trialMachines[0], trialMachines[0], trialMachines[1], setMachines[0], setMachines[1]}
+	t.machine = machines[r.IntN(len(machines))]
+	perLeaf := 3 + r.IntN(2)
+	t.nodes = t.leaves * perLeaf
+	leafSlow := injection{trialKind: trialKind{name: "leaf-slow", key: "factor", onNode: true}}
+	leafSlow.amount = oneOf(0.02, 0.1, 0.3)(r)
+	slowLeaves := r.Perm(t.leaves)[:[]int{1, 1, 2, t.leaves}[r.IntN(4)]]
+	var want []string
+	for _, leaf := range slowLeaves {
+		leafSlow.at.node = leaf * perLeaf
+		t.faults = append(t.faults, leafSlow)
+		want = append(want, fmt.Sprint("spine.leaf", leaf))
+	}
+	slices.Sort(want)
+	nicSlow := injection{trialKind: trialKind{name: "nic-slow", key: "factor", onNIC: true}, at: t.randomGPU(r)}
+	nicSlow.nic = t.machine.nicOf(nicSlow.at.gpu)
+	nicSlow.amount = oneOf(0.05, 0.3)(r)
+	hasSlowNIC := r.IntN(2) == 0
+	if hasSlowNIC {
+		t.faults = append(t.faults, nicSlow)
+	}
+
+	o := t.check(tb)
+	var broken []string
+	if t.leaves-len(slowLeaves) >= 2 && !slices.Equal(slowSwitches(o.Report), want) {
+		broken = append(broken, fmt.Sprint("the switches that fail are ", slowSwitches(o.Report)))
+	}
+	if leafSlow.amount*float64(perLeaf) <= grossFactor && passes(o.Report) {
+		broken = append(broken, "a gross fault passes")
+	}
+	if hasSlowNIC && !o.fails(nicSlow) {
+		broken = append(broken, fmt.Sprint(nicSlow, " is hidden"))
+	}
+	for i, n := range o.Nodes {
+		isCulprit := hasSlowNIC && i == nicSlow.at.node
+		if n.Verdict == report.VerdictFail && !isCulprit {
+			broken = append(broken, "the sound "+n.Name+" fails")
+		}
+	}
+	return t, withFindings(broken, o)
+}
+
 // brokenLaws counts the seeds on which one law is broken, and logs each.
 func brokenLaws(tb testing.TB, law int, first, seeds uint64) int {
 	count := 0
@@ -282,7 +338,7 @@ func brokenLaws(tb testing.TB, law int, first, seeds uint64) int {
 }
 
 func TestLaws(t *testing.T) {
-	for law, seeds := range []uint64{120, 40, 50, 12} {
+	for law, seeds := range []uint64{120, 40, 50, 12, 16} {
 		t.Run(laws[law].name, func(t *testing.T) {
 			t.Parallel()
 			if broken := brokenLaws(t, law, 0, seeds); broken > 0 {
@@ -295,8 +351,8 @@ func TestLaws(t *testing.T) {
 var lawRuns = flag.Uint64("runs", 20_000, "the number of faulty runs in BenchmarkLaws")
 
 func BenchmarkLaws(b *testing.B) {
-	// The last two laws take two and four runs for each seed.
-	for law, runsPerSeed := range []uint64{2, 6, 7, 80} {
+	// The later laws take more runs for each seed, or larger ones.
+	for law, runsPerSeed := range []uint64{2, 6, 7, 80, 40} {
 		b.Run(fmt.Sprint("law", law), func(b *testing.B) {
 			seeds := *lawRuns / runsPerSeed
 			for b.Loop() {

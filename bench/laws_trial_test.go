@@ -47,7 +47,18 @@ var blindKinds = []trialKind{
 }
 
 // lawMachines has those with rails twice, since they have the most kinds of fault.
-var lawMachines = slices.Concat(trialMachines, slices.DeleteFunc(slices.Clone(trialMachines), lacksRails))
+var lawMachines = slices.Concat(
+	trialMachines, slices.DeleteFunc(slices.Clone(trialMachines), lacksRails), setMachines,
+)
+
+// setMachines have several NICs for each GPU.
+var setMachines = []trialMachine{
+	{
+		name: "dgx-a100", gpus: 8, perSwitch: 2, peerAccess: true, onBoard: true, module: true, rails: true,
+		pairsShareNICs: true,
+	},
+	{name: "h100-efa", gpus: 8, perSwitch: 1, peerAccess: true, onBoard: true, module: true, rails: true, moreNICs: 3},
+}
 
 func lacksRails(m trialMachine) bool { return !m.rails }
 
@@ -87,6 +98,7 @@ func (t *trial) spread(r *rand.Rand, kinds []trialKind) {
 		if f.onNIC && !t.machine.rails {
 			f.at.gpu = 0
 		}
+		f.nic = t.machine.nicOf(f.at.gpu)
 	}
 	first := f.at
 	nodes := []int{1, 1, t.nodes/2 + 1, t.nodes}[r.IntN(4)]
@@ -94,6 +106,7 @@ func (t *trial) spread(r *rand.Rand, kinds []trialKind) {
 	for _, g := range t.gpus() {
 		f.at = g
 		f.peer.node = g.node
+		f.nic = t.machine.nicOf(g.gpu)
 		onThisNode := (g.node-first.node+t.nodes)%t.nodes < nodes
 		// Of two faults of a kind on one part, the simulator heeds the first.
 		isRepeat := slices.ContainsFunc(t.faults, func(other injection) bool {
@@ -122,21 +135,28 @@ func (f injection) isDamage() bool {
 
 func (f injection) isOfNetwork() bool { return f.onNIC || f.name == "network-fallback" }
 
+// isDown reports whether the port is down that a GPU's faults are put on.
+func (t *trial) isDown(g part) bool {
+	return slices.ContainsFunc(t.faults, func(f injection) bool { return f.name == "nic-down" && f.at == g })
+}
+
+func (t *trial) hasPortUp(g part) bool { return !t.isDown(g) || t.machine.moreNICs > 0 }
+
 // carriesTraffic reports whether a check sends anything through the NIC or the node of a network fault.
 func (t *trial) carriesTraffic(f injection) bool {
-	if t.nodes == 1 || f.onNIC && f.name != "nic-down" && t.has(f.at, "nic-down") {
+	if t.nodes == 1 || f.onNIC && f.name != "nic-down" && t.isDown(f.at) {
 		return false
 	}
 	if !t.machine.rails {
 		return true
 	}
 	isOnRails := func(g part) bool {
-		portsUp := t.count(g.node, func(other part) bool { return !t.has(other, "nic-down") })
+		portsUp := t.count(g.node, t.hasPortUp)
 		return portsUp > 0 && !t.has(g, "network-fallback")
 	}
 	hasPartner := t.count(anyNode, func(g part) bool { return g.node != f.at.node && isOnRails(g) }) > 0
 	if f.name == "network-fallback" {
-		return t.count(anyNode, func(g part) bool { return !t.has(g, "nic-down") }) > 0
+		return t.count(anyNode, t.hasPortUp) > 0
 	}
 	return hasPartner && isOnRails(f.at)
 }
@@ -151,9 +171,8 @@ func (t *trial) isGross(f injection) bool {
 	case "nic-dead", "nic-corrupt", "network-fallback":
 		return t.carriesTraffic(f)
 	case "nic-down":
-		isDown := func(g part) bool { return t.has(g, "nic-down") }
-		isUpElsewhere := t.count(anyNode, func(g part) bool { return g.gpu == f.at.gpu && !isDown(g) }) > 0
-		return isUpElsewhere || 4*t.count(f.at.node, isDown) <= t.machine.gpus
+		isUpElsewhere := t.count(anyNode, func(g part) bool { return g.gpu == f.at.gpu && !t.isDown(g) }) > 0
+		return isUpElsewhere || 4*t.count(f.at.node, t.isDown) <= t.machine.gpus*(1+t.machine.moreNICs)
 	case "acs", "corrupt":
 		return true
 	case "ecc", "nvlink-down":

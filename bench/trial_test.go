@@ -22,7 +22,14 @@ type trialMachine struct {
 	peerAccess, onBoard, bridged, fabric, c2c, guest bool
 	// A module sits on a baseboard, and has no slot. With rails, each GPU has a NIC beside it.
 	module, rails bool
+	// Each GPU has moreNICs beside its first. With pairsShareNICs, two GPUs divide their traffic between both of theirs.
+	moreNICs       int
+	pairsShareNICs bool
 }
+
+// nicOf returns the index of one of a GPU's NICs, and gpuOfNIC is its inverse.
+func (m trialMachine) nicOf(gpu int) int    { return gpu*(1+m.moreNICs) + gpu%(1+m.moreNICs) }
+func (m trialMachine) gpuOfNIC(nic int) int { return nic / (1 + m.moreNICs) }
 
 var trialMachines = []trialMachine{
 	{name: "h100", gpus: 1, module: true},
@@ -99,6 +106,8 @@ type injection struct {
 	at     part
 	peer   part
 	amount float64
+	// nic is set for a kind that is put on one.
+	nic int
 }
 
 func (f injection) String() string {
@@ -107,7 +116,7 @@ func (f injection) String() string {
 	case f.onCluster:
 		return fmt.Sprintf("%s:%s=%g", f.name, f.key, f.amount)
 	case f.onNIC:
-		text += fmt.Sprint(",nic=", f.at.gpu)
+		text += fmt.Sprint(",nic=", f.nic)
 	case !f.onNode:
 		text += fmt.Sprint(",gpu=", f.at.gpu)
 	}
@@ -125,9 +134,11 @@ type trial struct {
 	seed    uint64
 	machine trialMachine
 	nodes   int
-	noise   float64
-	noNVML  bool
-	faults  []injection
+	// leaves, unless zero, is the number of leaf switches that the nodes are divided among.
+	leaves int
+	noise  float64
+	noNVML bool
+	faults []injection
 }
 
 // faultyTrial has one to four faults and 1 % of noise. One trial in five has no NVML.
@@ -209,7 +220,7 @@ func (t *trial) liesOn(f injection, g part) bool {
 		return g == f.at || g == f.peer
 	case f.name == "uplink" || f.name == "uplink-gen":
 		return g.gpu/t.machine.perSwitch == f.at.gpu/t.machine.perSwitch
-	case f.name == "nvlink-down" && t.machine.bridged:
+	case f.name == "nvlink-down" && t.machine.bridged, f.onNIC && t.machine.pairsShareNICs:
 		return g.gpu/2 == f.at.gpu/2
 	}
 	return g == f.at
@@ -224,6 +235,9 @@ func (t *trial) has(g part, kinds ...string) bool {
 
 func (t *trial) options() bench.Options {
 	o := bench.Options{Simulate: fmt.Sprintf("%s:%d", t.machine.name, t.nodes), Seed: int64(t.seed)}
+	if t.leaves > 0 {
+		o.Simulate = fmt.Sprintf("%s:%dx%d", t.machine.name, t.nodes/t.leaves, t.leaves)
+	}
 	for node := range t.nodes {
 		o.Faults = append(o.Faults, fmt.Sprintf("noise:node=%d,cv=%g", node, t.noise))
 		if t.noNVML {
@@ -237,7 +251,7 @@ func (t *trial) options() bench.Options {
 }
 
 func (t *trial) String() string {
-	return fmt.Sprintf("seed %d: %s:%d, NVML %t, %v", t.seed, t.machine.name, t.nodes, !t.noNVML, t.faults)
+	return fmt.Sprintf("seed %d: %s, NVML %t, %v", t.seed, t.options().Simulate, !t.noNVML, t.faults)
 }
 
 // A trialResult is what check made of a trial.
