@@ -50,12 +50,15 @@ type side struct {
 type result struct {
 	kept  float64
 	isBad bool
+	// ranTogether is true for a loss on the network while all others ran. That is held against siblings which may be
+	// congested too, so it can look milder than it is.
+	ranTogether bool
 }
 
 // beats reports whether a result is better than a loss. If it is low itself, it must keep gainWhenLow times as much.
 func (r result) beats(kept, gainWhenLow float64) bool {
 	if r.isBad {
-		return r.kept > kept*gainWhenLow
+		return !r.ranTogether && r.kept > kept*gainWhenLow
 	}
 	return r.kept > kept*leastGain
 }
@@ -82,7 +85,8 @@ func newMatrix(sound map[pair]float64, losses []loss) matrix {
 		case l.suspects.isOnePart():
 			m.lowAlone[l.suspects[sender]] = true
 		case !known.isBad || l.kept < known.kept:
-			m.set(l.suspects, result{kept: l.kept, isBad: true})
+			ranTogether := l.test.Network && l.test.Pattern == report.AllAtOnce
+			m.set(l.suspects, result{kept: l.kept, isBad: true, ranTogether: ranTogether})
 		}
 	}
 	return m
