@@ -144,45 +144,50 @@ func (r *rail) try(ends [2]report.Place) bool {
 	return true
 }
 
-// meetGoodEnds spreads the suspects of one role over the good ends, so that they take few rounds. A suspect stays within
-// its leaf if it can. An end that has done well only in the suspect's own role is the second choice.
+// meetGoodEnds spreads the suspects of one role over the good ends, so that they take few rounds. An end that has done
+// well only in the suspect's own role is the second choice. Those of its own leaf come before all, since no uplink can
+// slow them.
 func (r *rail) meetGoodEnds(role int) {
-	all := filter(r.ends, func(p report.Place) bool { return r.isGood[1-role][p] })
-	var byLeaf groups[*part, report.Place]
-	for _, p := range all {
-		byLeaf.add(r.leafOf[p], p)
-	}
+	good := filter(r.ends, func(p report.Place) bool { return r.isGood[1-role][p] })
 	secondChoices := filter(r.ends, func(p report.Place) bool { return r.isGood[role][p] })
-	for i, suspect := range r.suspects(role, byLeaf) {
-		good := byLeaf.values[r.leafOf[suspect]]
-		if good == nil {
-			good = all
+	var byLeaf groups[*part, report.Place]
+	for _, p := range slices.Concat(good, secondChoices) {
+		if r.leafOf[p] != nil {
+			byLeaf.add(r.leafOf[p], p)
 		}
+	}
+	for i, suspect := range r.suspects(role, byLeaf) {
 		first := i % max(1, len(good))
-		for _, partner := range slices.Concat(good[first:], good[:first], secondChoices) {
-			var ends [2]report.Place
-			ends[role] = suspect
-			ends[1-role] = partner
-			if r.try(ends) {
+		for _, partner := range slices.Concat(byLeaf.values[r.leafOf[suspect]], good[first:], good[:first], secondChoices) {
+			if r.try(inRole(role, suspect, partner)) {
 				break
 			}
 		}
 	}
 }
 
+// inRole returns the pair in which one end has a role, and its partner the other.
+func inRole(role int, end, partner report.Place) [2]report.Place {
+	if role == sender {
+		return [2]report.Place{end, partner}
+	}
+	return [2]report.Place{partner, end}
+}
+
 // suspects returns the ends that have only losses in a role, and none of them with a partner that is known to be good.
-// A partner in another leaf does not count while there is a good one that no uplink can slow.
+// A partner in another leaf does not count while their own has a good one that they have not met.
 func (r *rail) suspects(role int, goodByLeaf groups[*part, report.Place]) []report.Place {
 	var suspects []report.Place
 	isDecided := map[report.Place]bool{}
 	for _, l := range r.losses {
 		ends := endsOf(l.cell)
-		suspects = append(suspects, ends[role])
-		hasNearerPartner := l.crossesLeaves() && slices.ContainsFunc(goodByLeaf.values[l.ends[role].leaf],
-			func(p report.Place) bool { return p != ends[role] })
+		suspect := ends[role]
+		suspects = append(suspects, suspect)
+		isUntried := func(p report.Place) bool { return p != suspect && !r.tried[inRole(role, suspect, p)] }
+		hasNearerPartner := l.crossesLeaves() && slices.ContainsFunc(goodByLeaf.values[r.leafOf[suspect]], isUntried)
 		metGoodPartner := r.isGood[1-role][ends[1-role]] && !hasNearerPartner
-		if r.isGood[role][ends[role]] || metGoodPartner {
-			isDecided[ends[role]] = true
+		if r.isGood[role][suspect] || metGoodPartner {
+			isDecided[suspect] = true
 		}
 	}
 	return filter(distinct(suspects), func(p report.Place) bool { return !isDecided[p] })

@@ -115,8 +115,12 @@ func (r *reading) ofSwitches(usualAlone map[siblingKey]float64) *reading {
 	seen := *r
 	switch r.test.Pattern {
 	case report.OneWay:
-		isSound := r.state < explained && r.kept > 0
-		if isSound || r.isLow() || r.neverArrived() {
+		// How low a loss reads depends on how many shared the uplinks in its round, so all count the same.
+		if r.isLow() || r.neverArrived() {
+			seen.kept = 0
+			return &seen
+		}
+		if r.state < explained && r.kept > 0 {
 			return &seen
 		}
 	case report.AllAtOnce:
@@ -191,7 +195,7 @@ func oneWayFault(c culprit) switchFault {
 		f.evidence = l.describe()
 	}
 	fails := func(l loss) bool {
-		isGross := l.neverArrived() || l.cell.Value < l.rule.bands.fail*l.link.ceiling
+		isGross := l.neverArrived() || l.cell.Value < l.allowance.lower(l.rule.bands.fail*l.link.ceiling, l.test.Unit)
 		return l.state == faulty && (c.isCertain || isGross)
 	}
 	if slices.ContainsFunc(c.losses, fails) {
