@@ -2,6 +2,7 @@ package bench_test
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -144,7 +145,7 @@ func TestSwitches(t *testing.T) {
 		// It is the leaf of one rail.
 		{machine: "hgx-h100:3x3", faults: "leaf-slow:node=8,nic=5,factor=0.4", want: slowSwitch, switches: "spine.leaf2"},
 		{machine: "h100:4x3", faults: "leaf-slow:node=4,factor=0.02", want: slowSwitch, switches: "spine.leaf1"},
-		{machine: "h100:4x3", faults: "leaf-slow:node=4,factor=0", want: slowSwitch, switches: "spine.leaf1"},
+		{machine: "hgx-h100:3x3", faults: "leaf-slow:node=4,factor=0", want: slowSwitch, switches: "spine.leaf1"},
 		{machine: "h100:4x3", faults: "leaf-slow:node=4,factor=0.7", want: warn(report.CodeSlowSwitch)},
 		{machine: "h100:5+3+4+1", faults: "leaf-slow:node=5", want: slowSwitch, switches: "spine.leaf1"},
 		{
@@ -190,6 +191,23 @@ func TestSwitchesThatSomeNodesDoNotNameAreUnchecked(t *testing.T) {
 	isListed := len(r.Unchecked) == 1 && r.Unchecked[0].What == report.AspectSwitch
 	if r.Verdict != report.VerdictOK || !isListed || !slices.Equal(r.Unchecked[0].Where, []report.Place{"sim4"}) {
 		t.Errorf("%s, with %+v unchecked", r.Verdict, r.Unchecked)
+	}
+}
+
+func TestOddNamesOfSwitchesStayText(t *testing.T) {
+	r := check(t, simulated("h100:3x3", "leaf-slow:node=3"))
+	for _, name := range []string{"sim0", "sim0/gpu0", "*", "<b>\"=1+1\x1b[2J\n", "a.b", " "} {
+		for i := range r.Nodes[3:6] {
+			r.Nodes[3+i].Switches = []string{name}
+		}
+		r = reparse(t, r)
+		bench.Judge(r)
+		f := onlyFinding(t, r, fail(report.CodeSlowSwitch))
+		hasFailed := func(n report.Node) bool { return n.Verdict == report.VerdictFail }
+		isNamed := slices.Equal(f.Switches, []string{name}) && strings.Contains(f.Message, strconv.Quote(name))
+		if !isNamed || slices.ContainsFunc(r.Nodes, hasFailed) {
+			t.Errorf("%q: %+v", name, f)
+		}
 	}
 }
 

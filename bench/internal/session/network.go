@@ -64,21 +64,38 @@ func addNetworkFacts(node *report.Node, all []rankResults) {
 	}
 }
 
-// skipIfRailsAreApart takes a network in which little or nothing crosses between rails to be built that way, once data has
-// arrived within them. No NIC is at fault then.
+// skipIfRailsAreApart takes a network to be built of separate rails if most transfers between rails are lost, though their
+// GPUs have reached the same nodes within their own. No NIC is at fault then.
 func (s *session) skipIfRailsAreApart(t *report.Test) {
-	hasArrived := func(c report.Cell) bool { return c.Engine == report.EngineNCCL && c.Status == report.Measured }
-	railsWork := slices.ContainsFunc(s.report.Tests, func(earlier report.Test) bool {
-		return slices.ContainsFunc(earlier.Cells, hasArrived)
-	})
-	var lost []*report.Cell
-	for i := range t.Cells {
-		c := &t.Cells[i]
-		if c.Cause == report.CodeTimeout || c.Cause == report.CodeNetworkError {
-			lost = append(lost, c)
+	type way struct{ from, to report.Place }
+	nodeOf := func(p report.Place) report.Place { return report.Place(p.Node()) }
+	arrived := map[way]bool{}
+	for _, earlier := range s.report.Tests {
+		for i := range earlier.Cells {
+			c := &earlier.Cells[i]
+			if c.Engine == report.EngineNCCL && c.Status == report.Measured {
+				arrived[way{from: c.Src, to: nodeOf(c.Dst)}] = true
+				arrived[way{from: nodeOf(c.Src), to: c.Dst}] = true
+			}
 		}
 	}
-	if !railsWork || 2*len(lost) <= len(t.Cells) {
+	var lost []*report.Cell
+	var tried, lostOnlyHere int
+	for i := range t.Cells {
+		c := &t.Cells[i]
+		isLost := c.Cause == report.CodeTimeout || c.Cause == report.CodeNetworkError
+		if isLost {
+			lost = append(lost, c)
+		}
+		if !arrived[way{from: c.Src, to: nodeOf(c.Dst)}] || !arrived[way{from: nodeOf(c.Src), to: c.Dst}] {
+			continue
+		}
+		tried++
+		if isLost {
+			lostOnlyHere++
+		}
+	}
+	if 2*lostOnlyHere <= tried {
 		return
 	}
 	for _, c := range lost {

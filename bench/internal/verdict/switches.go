@@ -24,7 +24,7 @@ func (top *topology) addSwitches() {
 				byName[name] = newPart(report.Place(name))
 			}
 			above := top.leafOf[n]
-			if above != nil && !byName[name].has(above) {
+			if above != nil {
 				above.addChild(byName[name])
 			}
 			top.leafOf[n] = byName[name]
@@ -42,6 +42,12 @@ func (r *route) crossesLeaves() bool {
 func (r *reading) neverArrived() bool {
 	isLost := r.cell.Cause == report.CodeTimeout || r.cell.Cause == report.CodeNetworkError
 	return r.cell.Status == report.Failed && isLost
+}
+
+// isGross reports whether a reading fails whatever is to blame for it.
+func (r *reading) isGross() bool {
+	least := r.allowance.lower(r.rule.bands.fail*r.link.ceiling, r.test.Unit)
+	return r.neverArrived() || r.state == faulty && r.cell.Value < least
 }
 
 // provenSides holds the GPUs and the hosts that have done well one way, as a sender or as a receiver.
@@ -194,10 +200,7 @@ func oneWayFault(c culprit) switchFault {
 	if !l.neverArrived() {
 		f.evidence = l.describe()
 	}
-	fails := func(l loss) bool {
-		isGross := l.neverArrived() || l.cell.Value < l.allowance.lower(l.rule.bands.fail*l.link.ceiling, l.test.Unit)
-		return l.state == faulty && (c.isCertain || isGross)
-	}
+	fails := func(l loss) bool { return l.isGross() || c.isCertain && l.state == faulty }
 	if slices.ContainsFunc(c.losses, fails) {
 		f.state = faulty
 	} else if !c.isCertain {
@@ -275,17 +278,38 @@ func (j *judgement) switchFindings() []report.Finding {
 			findings = append(findings, f.finding(faults))
 		}
 	}
+	j.spareEnds(named, proven)
+	return findings
+}
+
+// spareEnds marks the readings that the named switches account for.
+func (j *judgement) spareEnds(named namedParts, proven provenSides) {
+	usualAlone := j.usualAlone()
 	blamed := map[*part]state{}
 	for _, leaf := range j.leafOf {
 		blamed[leaf] = named.stateOf(leaf)
 	}
 	for _, r := range j.network {
-		staysInLeaf := r.leaves().isOnePart() && r.test.Pattern == report.OneWay
-		isAtBlamedLeaf := max(blamed[r.ends[sender].leaf], blamed[r.ends[receiver].leaf]) >= low
-		canBeOfSwitch := r.cell.Status == report.Measured && !r.fellBack || r.neverArrived()
-		r.isOfSwitch = isAtBlamedLeaf && !staysInLeaf && canBeOfSwitch && proven.hasBothEnds(r)
+		worst := max(blamed[r.ends[sender].leaf], blamed[r.ends[receiver].leaf])
+		r.isOfSwitch = proven.hasBothEnds(r) && r.followsFromLeaf(worst)
+		together, apart := r.inCompany(usualAlone)
+		if r.isOfSwitch && r.test.Pattern == report.AllAtOnce && together < (1-switchMargins.warn)*apart {
+			r.cell.Verdict = report.VerdictWarn
+		}
 	}
-	return findings
+}
+
+// followsFromLeaf reports whether a leaf in some state accounts for a reading at it. Transfers that run together may
+// change rails, and so take the uplinks even within a leaf.
+func (r *reading) followsFromLeaf(s state) bool {
+	staysInLeaf := r.leaves().isOnePart() && r.test.Pattern == report.OneWay
+	switch {
+	case s < low || staysInLeaf || r.fellBack:
+		return false
+	case r.isGross():
+		return s == faulty
+	}
+	return r.cell.Status == report.Measured
 }
 
 // finding takes all the faults, to tell on which rails this one's switch has been seen slow.
