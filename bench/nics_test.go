@@ -172,6 +172,10 @@ func TestSwitches(t *testing.T) {
 			want: together(slowSwitch, fail(report.CodeSlow, "sim9/nic2")), switches: "spine.leaf1",
 		},
 		{machine: "h100:4x4", faults: "leaf-slow:node=4 no-switch-names:node=0", want: slowSwitch, switches: "spine.leaf1"},
+		{
+			machine: "h100:4x3", faults: "leaf-slow:node=4,factor=0.1 no-switch-names:node=5",
+			want: together(slowSwitch, warn(report.CodeSlow, "sim5/nic0")), switches: "spine.leaf1",
+		},
 		{machine: "h100:4x3", faults: "leaf-slow:node=4 no-switch-names", want: warn(report.CodeCongested)},
 	} {
 		r := reparse(t, check(t, simulated(c.machine, strings.Fields(c.faults)...)))

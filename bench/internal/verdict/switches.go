@@ -279,6 +279,7 @@ func (j *judgement) switchFindings() []report.Finding {
 		}
 	}
 	j.spareEnds(named, proven)
+	j.spareUnplacedNodes()
 	return findings
 }
 
@@ -295,6 +296,25 @@ func (j *judgement) spareEnds(named namedParts, proven provenSides) {
 		together, apart := r.inCompany(usualAlone)
 		if r.isOfSwitch && r.test.Pattern == report.AllAtOnce && together < (1-switchMargins.warn)*apart {
 			r.cell.Verdict = report.VerdictWarn
+		}
+	}
+}
+
+// spareUnplacedNodes lets a node that names no switch only warn, if it reads no lower than a slow leaf does. It may be in
+// that leaf.
+func (j *judgement) spareUnplacedNodes() {
+	least := map[*report.Test]float64{}
+	for _, r := range j.network {
+		if r.isOfSwitch && r.state == faulty {
+			least[r.test] = min(cmp.Or(least[r.test], r.cell.Value), r.cell.Value)
+		}
+	}
+	for _, r := range j.network {
+		isUnplaced := r.atEitherEnd(func(e end) bool { return e.leaf == nil })
+		readsLikeLeaf := least[r.test] > 0 && r.cell.Value >= least[r.test]*(1-railMargins.fail)
+		if isUnplaced && readsLikeLeaf && r.isLow() {
+			r.state = low
+			r.setVerdict()
 		}
 	}
 }
