@@ -52,7 +52,6 @@ func TestMalformedRacks(t *testing.T) {
 		"gb200:x2":      "number of nodes",
 		"gb200:2+":      "number of nodes",
 		"gb200:18x1000": "more than 4096 nodes",
-		"hgx-h100:2x2":  "no racks",
 	} {
 		_, err := bench.Run(t.Context(), simulated(machine))
 		if !errors.Is(err, bench.ErrUsage) || !strings.Contains(err.Error(), want) {

@@ -129,8 +129,8 @@ func attribute(loads []load, counted map[string]int64) [][]string {
 	return carriers
 }
 
-// takeFromOwnNICs returns those of the NICs beside a load's GPU that had a part in it, and takes it off their counts. It
-// returns none if they have counted too little. The suffix picks which of a NIC's counts is meant.
+// takeFromOwnNICs returns those of the NICs beside a load's GPU that had a part in it, and takes it off their counts.
+// It returns none if they have counted too little. The suffix picks which of a NIC's counts is meant.
 func (l load) takeFromOwnNICs(counted map[string]int64, suffix string) []string {
 	// An idle NIC still counts a little, such as the acknowledgements of what it receives.
 	const leastOfEqualPart = 0.25

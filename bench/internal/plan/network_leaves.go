@@ -6,8 +6,8 @@ import (
 	"gpubw/bench/report"
 )
 
-// A slow NIC is slow with every partner, and a slow leaf switch only with those beyond it. So each node meets both kinds,
-// and each leaf meets several others.
+// A slow NIC is slow with every partner, and a slow leaf switch only with those beyond it. So each node meets both
+// kinds, and each leaf meets several others.
 
 // leavesOf divides a rail by leaf. The nodes that name no switch count as one more.
 func (s *Scope) leavesOf(rail []report.Place) [][]report.Place {
@@ -43,9 +43,9 @@ func withinAndAcross(leaves [][]report.Place) []pair {
 	})
 }
 
-// acrossLeaves has each place send to one other and receive from one. A layer has one place of each leaf, and each layer
-// sends in a ring of another distance. What the largest leaf has over all the others stays within it. Each turn gives
-// other pairs.
+// acrossLeaves has each place send to one other and receive from one. A layer has one place of each leaf, and each
+// layer sends in a ring of another distance. What the largest leaf has over all the others stays within it. Each turn
+// gives other pairs.
 func acrossLeaves(leaves [][]report.Place, turn int) []pair {
 	var layers [][]report.Place
 	for i, leaf := range leaves {

@@ -25,8 +25,8 @@ func (s *Scope) rails(engine report.Engine) [][]report.Place {
 	return slices.DeleteFunc(rails, func(rail []report.Place) bool { return len(rail) < 2 })
 }
 
-// railPositions returns the place of each of the scope's GPUs on its node's bus. CUDA's index will not do: it shifts when
-// a node loses a GPU. So a node that has only some of another's addresses is taken to lack the rest.
+// railPositions returns the place of each of the scope's GPUs on its node's bus. CUDA's index will not do: it shifts
+// when a node loses a GPU. So a node that has only some of another's addresses is taken to lack the rest.
 func (s *Scope) railPositions() []int {
 	// fullest holds, for each address, all those of the node that has it and has the most GPUs.
 	fullest := map[string][]string{}
@@ -65,8 +65,8 @@ func (n *Node) gpuAddresses() []string {
 	return addresses
 }
 
-// pairsAcrossRails leaves out the pairs of which an end has no RDMA NIC of its own, or would take the same as within its
-// rail.
+// pairsAcrossRails leaves out the pairs of which an end has no RDMA NIC of its own, or would take the same as within
+// its rail.
 func (s *Scope) pairsAcrossRails() []pair {
 	rails := s.rails(nccl)
 	var list []pair

@@ -64,8 +64,8 @@ func addNetworkFacts(node *report.Node, all []rankResults) {
 	}
 }
 
-// skipIfRailsAreApart takes a network to be built of separate rails if most transfers between rails are lost, though their
-// GPUs have reached the same nodes within their own. No NIC is at fault then.
+// skipIfRailsAreApart takes a network to be built of separate rails if most transfers between rails are lost, though
+// their GPUs have reached the same nodes within their own. No NIC is at fault then.
 func (s *session) skipIfRailsAreApart(t *report.Test) {
 	type way struct{ from, to report.Place }
 	nodeOf := func(p report.Place) report.Place { return report.Place(p.Node()) }

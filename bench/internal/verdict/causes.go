@@ -101,9 +101,9 @@ func (j *judgement) noteCauses(r *reading) {
 	}
 }
 
-// companyShares returns the least share of its rate that a test's reading kept in its round, of those that were measured
-// again alone. It is zero if none was. Only the readings that cross leaves share their uplinks, so they have a share of
-// their own, under true.
+// companyShares returns the least share of its rate that a test's reading kept in its round, of those that were
+// measured again alone. It is zero if none was. Only the readings that cross leaves share their uplinks, so they have a
+// share of their own, under true.
 func companyShares(readings []reading) map[bool]float64 {
 	shares := map[bool]float64{}
 	for i := range readings {

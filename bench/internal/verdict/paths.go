@@ -252,7 +252,7 @@ func (a *audit) auditNICs() {
 
 // auditSwitches lists the nodes that name no switch, if others do.
 func (a *audit) auditSwitches() {
-	unnamed := gap{what: report.AspectSwitch, reason: "neither GPUBW_SWITCH nor SLURM_TOPOLOGY_ADDR names them on this node"}
+	unnamed := gap{what: report.AspectSwitch, reason: "neither GPUBW_SWITCH nor SLURM_TOPOLOGY_ADDR names them there"}
 	for i := range a.nodes {
 		n := &a.nodes[i]
 		if len(a.network) > 0 && len(a.leafOf) > 0 && a.leafOf[n] == nil {

@@ -10,8 +10,8 @@ import (
 	"gpubw/bench/report"
 )
 
-// A reading between two leaves tells of their uplinks if both its NICs are known to do well. Such readings are summed up
-// for each pair of leaves, and then blamed as those of any other parts are.
+// A reading between two leaves tells of their uplinks if both its NICs are known to do well. Such readings are summed
+// up for each pair of leaves, and then blamed as those of any other parts are.
 
 // addSwitches makes a part of each switch that the nodes name.
 func (top *topology) addSwitches() {
@@ -300,8 +300,8 @@ func (j *judgement) spareEnds(named namedParts, proven provenSides) {
 	}
 }
 
-// spareUnplacedNodes lets a node that names no switch only warn, if it reads no lower than a slow leaf does. It may be in
-// that leaf.
+// spareUnplacedNodes lets a node that names no switch only warn, if it reads no lower than a slow leaf does. It may be
+// in that leaf.
 func (j *judgement) spareUnplacedNodes() {
 	least := map[*report.Test]float64{}
 	for _, r := range j.network {

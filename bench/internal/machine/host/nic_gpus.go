@@ -17,8 +17,8 @@ type neighbourhood struct {
 	nearness int
 }
 
-// pairWithGPUs gives each of the bus's GPUs all the NICs that are nearest to it. NCCL divides the traffic of a pair of GPUs
-// among those.
+// pairWithGPUs gives each of the bus's GPUs all the NICs that are nearest to it. NCCL divides the traffic of a pair of
+// GPUs among those.
 func (s System) pairWithGPUs(ports []Port) {
 	var all []neighbourhood
 	for _, dir := range s.nvidiaDevices(classGPU) {
@@ -68,8 +68,8 @@ func (s System) neighbourhoodOf(gpu string, ports []Port) neighbourhood {
 }
 
 // rails returns the ports that are there for the GPUs: those of the best one's model. One that is slower or down may be
-// for storage, or have no cable. It counts if a GPU would lack a NIC without it, or if it is a card of its own on the GPUs'
-// PCIe switch.
+// for storage, or have no cable. It counts if a GPU would lack a NIC without it, or if it is a card of its own on the
+// GPUs' PCIe switch.
 func (n neighbourhood) rails() []*Port {
 	// Cards on one switch share their NUMA node, their root complex and a root port.
 	const nearnessOnSwitch = 3

@@ -187,8 +187,11 @@ func (s System) joinBonds(ports []Port) {
 		}
 		isApart := func(link string) bool {
 			member := interfaces + strings.TrimPrefix(path.Base(link), "lower_")
-			hasOwnPort := member != p.netdev && slices.ContainsFunc(ports, func(other Port) bool { return other.netdev == member })
-			return hasOwnPort || cardOf(s.pciAddress(member)) != cardOf(p.PCI)
+			hasOwnPort := slices.ContainsFunc(ports, func(other Port) bool { return other.netdev == member })
+			if hasOwnPort {
+				return member != p.netdev
+			}
+			return cardOf(s.pciAddress(member)) != cardOf(p.PCI)
 		}
 		if slices.ContainsFunc(s.glob(bond+"/lower_*"), isApart) {
 			continue
@@ -199,8 +202,8 @@ func (s System) joinBonds(ports []Port) {
 	}
 }
 
-// withoutNVSwitchBridges leaves out the ConnectX through which a B200's or a B300's NVSwitches are managed. Its ports are
-// up and lead to no other node, and reading their counters fills the kernel's log.
+// withoutNVSwitchBridges leaves out the ConnectX through which a B200's or a B300's NVSwitches are managed. Its ports
+// are up and lead to no other node, and reading their counters fills the kernel's log.
 func (s System) withoutNVSwitchBridges(ports []Port) []Port {
 	const connectX7 = "15b3:1021"
 	// No ConnectX-7 for a network has as many InfiniBand functions as the bridge.

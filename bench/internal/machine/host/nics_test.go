@@ -46,9 +46,9 @@ func (s sysfs) connectX(chain, name, state, layer string) {
 	})
 }
 
-func (s sysfs) netdev(name, device, state string) {
+func (s sysfs) netdev(name, device string) {
 	s.put(interfaces+name, map[string]string{
-		"type": "1", "operstate": state, "speed": "10000", "dev_port": "0",
+		"type": "1", "operstate": "up", "speed": "10000", "dev_port": "0",
 		"statistics/tx_bytes": "7", "statistics/rx_bytes": "9", "statistics/rx_crc_errors": "1",
 	})
 	if device != "" {
@@ -64,12 +64,12 @@ func twoRails() sysfs {
 	s.plug(second+"0000:81:00.0/0000:88:00.0", gpu)
 	s.connectX(second+"0000:81:01.0/0000:89:00.0", "mlx5_0", "4: ACTIVE", "Ethernet")
 	s.connectX(first+"0000:11:01.0/0000:19:00.0", "mlx5_1", "1: DOWN", "InfiniBand")
-	s.netdev("ens2", "0000:89:00.0", "up")
+	s.netdev("ens2", "0000:89:00.0")
 	s["sys/devices/"+second+"0000:81:01.0/0000:89:00.0/net/ens2"] = ""
 
 	s.plug("pci0000:10/0000:10:02.0", map[string]string{"vendor": "0x8086", "device": "0x1563"})
-	s.netdev("eno1", "0000:10:02.0", "up")
-	s.netdev("eth0", "virtio1", "up")
+	s.netdev("eno1", "0000:10:02.0")
+	s.netdev("eth0", "virtio1")
 	return s
 }
 
@@ -123,7 +123,7 @@ func (s sysfs) gpu(chain string) {
 
 // interfaceOf gives the card at the end of a chain a network interface.
 func (s sysfs) interfaceOf(chain, name string) {
-	s.netdev(name, path.Base(chain), "up")
+	s.netdev(name, path.Base(chain))
 	s["sys/devices/"+chain+"/net/"+name] = ""
 }
 
@@ -200,7 +200,7 @@ func TestABondHasTheRateOfAllItsMembers(t *testing.T) {
 	files.connectX(card+"0", "mlx5_bond_0", active, "Ethernet")
 	files.plug(card+"1", map[string]string{"vendor": "0x15b3", "device": "0x1021"})
 	files[rdmaDevices+"mlx5_bond_0/ports/1/rate"] = "200 Gb/sec (2X NDR)"
-	files.netdev("bond0", "", "up")
+	files.netdev("bond0", "")
 	files.put(interfaces+"bond0", map[string]string{"speed": "400000", "bonding/mode": "802.3ad 4"})
 	for function, member := range []string{"ens0", "ens1"} {
 		files.interfaceOf(fmt.Sprint(card, function), member)
