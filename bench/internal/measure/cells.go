@@ -29,6 +29,10 @@ func (r *TestRun) cellsOf(m *plan.Measurement) []report.Cell {
 	if measured == nil && !m.Skip.IsSet() {
 		return nil // the run was stopped before it
 	}
+	var partial *report.Partial
+	if measured != nil {
+		partial = measured.partial(m)
+	}
 	cells := make([]report.Cell, len(m.Cells))
 	for i, planned := range m.Cells {
 		first := m.Transfers[m.Series[planned.Series][0]]
@@ -53,6 +57,7 @@ func (r *TestRun) cellsOf(m *plan.Measurement) []report.Cell {
 			f.fill(cell)
 			continue
 		}
+		cell.Partial = partial
 		measured.fill(cell, m, planned)
 		cell.Verified = r.verifies
 	}
@@ -120,7 +125,6 @@ func (r *result) fill(cell *report.Cell, m *plan.Measurement, planned plan.Cell)
 	cell.Unsettled = reading.Unsettled
 	cell.Overlap = r.overlap
 	cell.InRound = r.inRound
-	cell.Partial = r.partial(m)
 	cell.SmallBuffers = m.SmallBuffers
 	hasReverse := planned.Reverse != plan.NoSeries && len(m.Series[planned.Reverse]) > 0
 	if hasReverse && r.failureOf(m, planned.Reverse) == nil {

@@ -115,13 +115,23 @@ func (s *Scope) fit(b Batch) error {
 		}
 	}
 	for i, m := range b {
+		largest := m.largestSpan()
 		for _, d := range append(touched[i], s.pinningLimit()...) {
+			// One measurement may have a transfer on every GPU of the job, too many to go through for each.
+			if d.fits(largest) {
+				continue
+			}
 			if err := s.shrink(m, d); err != nil {
 				return err
 			}
+			largest = m.largestSpan()
 		}
 	}
 	return nil
+}
+
+func (m *Measurement) largestSpan() int64 {
+	return slices.MaxFunc(m.Transfers, func(a, b Transfer) int { return cmp.Compare(a.Span, b.Span) }).Span
 }
 
 // pinningLimit returns the demand that a pinned buffer makes, if the system limits pinning.
