@@ -78,7 +78,6 @@ func (l launch) runInProcess(ctx context.Context) (*report.Report, error) {
 	if l.model != nil && l.config.Invalid == nil {
 		ranks = l.model.Nodes
 	}
-	l.config.Plans = &session.PlanCache{}
 	transports := cluster.InProcess(ranks)
 	run := func(t cluster.Transport) (*report.Report, error) {
 		comm := cluster.New(t, l.settings)

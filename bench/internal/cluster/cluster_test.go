@@ -18,7 +18,7 @@ const (
 )
 
 // hosts holds the node of each rank of the tests' job.
-var hosts = []string{"a", "a", "b", "b", "c", "c"}
+var hosts = map[int]string{0: "a", 1: "a", 2: "b", 3: "b", 4: "c", 5: "c"}
 
 // A rankFunc is what every rank of a job runs.
 type rankFunc func(c *Comm, node *Group) error
@@ -72,6 +72,35 @@ func TestLongWorkIsNoStall(t *testing.T) {
 	}
 }
 
+// evenOrOdd is an answer of which each rank gets the numbers that are like its own.
+type evenOrOdd []int
+
+func (numbers evenOrOdd) ShareOf(rank int) evenOrOdd {
+	return slices.DeleteFunc(slices.Clone(numbers), func(n int) bool { return n%2 != rank%2 })
+}
+
+func TestEachRankGetsItsShare(t *testing.T) {
+	errs, _ := runJob(t, nil, func(c *Comm, node *Group) error {
+		alone := c.Subgroup([]int{c.Rank()})
+		wanted := []evenOrOdd{{c.Rank() % 2, c.Rank()%2 + 2, c.Rank()%2 + 4}, {c.Rank()}, {c.Rank()}}
+		for i, g := range []*Group{c.World(), node, alone} {
+			share, err := Agree(g, "shares", c.Rank(), func(all []int) evenOrOdd {
+				if g == alone {
+					return evenOrOdd{c.Rank(), c.Rank() + 1}
+				}
+				return all
+			})
+			if err != nil || !slices.Equal(share, wanted[i]) {
+				return fmt.Errorf("rank %d of %v got %v, %w", c.Rank(), g.Ranks(), share, err)
+			}
+		}
+		return nil
+	})
+	if err := errors.Join(errs...); err != nil {
+		t.Error(err)
+	}
+}
+
 func namesLostRank(err error, rank int) bool {
 	var lost *LostError
 	if !errors.As(err, &lost) {
@@ -110,8 +139,8 @@ func TestRankZeroKnowsItsOwnDeadLinkInItsRack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := New(severed{InProcess(3)[0]}, Settings{Timeout: timeout})
 		defer c.Close()
-		c.Split([]string{"a", "b", "c"})
-		err := Barrier(c.Subgroup([]string{"rack", "rack", "rack"}), "first")
+		c.Split(map[int]string{0: "a", 1: "b", 2: "c"})
+		err := Barrier(c.Subgroup([]int{0, 1, 2}), "first")
 		if !strings.HasPrefix(fmt.Sprint(err), "rank 0 on a heard from no other node") {
 			t.Error(err)
 		}
@@ -161,11 +190,11 @@ func TestOneInterruptStopsAll(t *testing.T) {
 
 var sampleFrame = frame{
 	kind: kindData, from: 7, group: 2, step: 300, stop: true, sent: 5,
-	name: "hello", payload: []byte("{}"), piggybacks: [][]byte{{1}, {}},
+	name: "hello", payload: []byte("{}"), piggyback: []byte{1},
 }
 
 func TestFrameEncodingIsFixed(t *testing.T) {
-	const want = "gpubw\x00\x07\x02\xac\x02\x01\x05" + "\x05hello" + "\x02{}" + "\x01\x01" + "\x00"
+	const want = "gpubw\x00\x07\x02\xac\x02\x01\x05" + "\x05hello" + "\x02{}" + "\x01\x01"
 	got := string(sampleFrame.encode())
 	if got != want {
 		t.Errorf("got %q, want %q", got, want)

@@ -4,7 +4,7 @@
 // over a Transport. A Group is some ranks that make the same collective calls: the world, or the ranks of one node. The
 // first rank of a group is its root. Each collective is one step of the group, with a number and a name.
 //
-// There is one collective, Agree. Every member sends a message to the root, which decides and sends one answer to all.
+// There is one collective, Agree. Every member sends a message to the root, which decides and answers each.
 // It is built on point-to-point messages because an MPI collective cannot say which rank is missing.
 //
 // A rank that is working sends heartbeats, so a long step is not taken for a stall. A rank is lost when it has been
@@ -14,6 +14,8 @@ package cluster
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 )
@@ -39,13 +41,15 @@ type Job interface {
 	AwaitAbort(lost *LostError, limit time.Duration) int
 }
 
-// A Piggyback is state that travels with every collective, from each member of the group to all the others. This is how
-// a simulated rank learns what the others have done to clocks, links and memory.
+// A Piggyback is state that travels with every collective, from each member of the group to those that it concerns.
+// This is how a simulated rank learns what the others have done to clocks, links and memory.
 type Piggyback interface {
-	// Pack returns what this rank has to tell.
+	// Pack returns what a member has to tell.
 	Pack() []byte
-	// Unpack takes what one rank packed. Off the root, it also gets this rank's own.
-	Unpack(packed []byte)
+	// Relay is the root's part. It takes what each of the other members has packed, and returns what each must be told.
+	Relay(packed [][]byte) [][]byte
+	// Unpack takes what a member is told.
+	Unpack(relayed []byte)
 }
 
 // Settings are what one run tells a Comm.
@@ -82,8 +86,8 @@ type Comm struct {
 	// mu guards the rest, which the heartbeats and the transport's deliveries also use.
 	mu       sync.Mutex
 	settings Settings
-	// hosts holds each rank's node, once Split has been called.
-	hosts []string
+	// hosts is what Split was given.
+	hosts map[int]string
 	// groups holds the world, and the groups of the node and of the rack once they are made.
 	groups      []*Group
 	lastGroupID uint32
@@ -155,28 +159,24 @@ func (c *Comm) Configure(s Settings) {
 	c.stopping = false
 }
 
-// Split returns the group of the ranks on this one's node, given every rank's node. It starts a run, and forgets the
-// groups of earlier ones.
-func (c *Comm) Split(nodes []string) *Group {
+// Split returns the group of the ranks on this one's node. It takes the nodes of those ranks and of rank 0, and on rank
+// 0 those of all. It starts a run, and forgets the groups of earlier ones.
+func (c *Comm) Split(hosts map[int]string) *Group {
 	c.mu.Lock()
-	c.hosts = nodes
+	c.hosts = hosts
 	c.groups = []*Group{c.world}
 	c.mu.Unlock()
-	return c.Subgroup(nodes)
+	isElsewhere := func(rank int) bool { return hosts[rank] != hosts[c.Rank()] }
+	return c.Subgroup(slices.DeleteFunc(slices.Sorted(maps.Keys(hosts)), isElsewhere))
 }
 
-// Subgroup returns the group of the ranks that have the same key as this one, given every rank's key. All ranks must
-// make their groups in the same order.
-func (c *Comm) Subgroup(keys []string) *Group {
+// Subgroup returns the group of some ranks, this one among them. All the job's ranks must make their groups in the same
+// order.
+func (c *Comm) Subgroup(ranks []int) *Group {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.lastGroupID++
-	g := &Group{comm: c, id: c.lastGroupID}
-	for rank, key := range keys {
-		if key == keys[c.Rank()] {
-			g.ranks = append(g.ranks, rank)
-		}
-	}
+	g := &Group{comm: c, id: c.lastGroupID, ranks: ranks}
 	c.groups = append(c.groups, g)
 	return g
 }
@@ -217,10 +217,7 @@ func (c *Comm) declareLost(rank int, what string) error {
 	if c.lost != nil {
 		return c.lost
 	}
-	c.lost = &LostError{Rank: rank, What: what}
-	if rank < len(c.hosts) {
-		c.lost.Host = c.hosts[rank]
-	}
+	c.lost = &LostError{Rank: rank, Host: c.hosts[rank], What: what}
 	c.transport.Send(c.world.counterparts(), LossNotice(c.Rank(), rank, what))
 	return c.lost
 }

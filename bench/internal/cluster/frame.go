@@ -33,9 +33,10 @@ type frame struct {
 	// sent is the time on the sender's clock.
 	sent time.Duration
 	// name is that of the step.
-	name       string
-	payload    []byte
-	piggybacks [][]byte
+	name    string
+	payload []byte
+	// piggyback is left out if it is empty.
+	piggyback []byte
 }
 
 func (f frame) encode() []byte {
@@ -44,15 +45,15 @@ func (f frame) encode() []byte {
 	if f.stop {
 		stop = 1
 	}
-	b := make([]byte, 0, headerRoom+len(f.name)+len(f.payload))
+	b := make([]byte, 0, headerRoom+len(f.name)+len(f.payload)+len(f.piggyback))
 	b = append(b, magic...)
 	for _, n := range []uint64{uint64(f.kind), uint64(f.from), uint64(f.group), uint64(f.step), stop, uint64(f.sent)} {
 		b = binary.AppendUvarint(b, n)
 	}
 	b = appendBytes(b, []byte(f.name))
 	b = appendBytes(b, f.payload)
-	for _, packed := range f.piggybacks {
-		b = appendBytes(b, packed)
+	if len(f.piggyback) > 0 {
+		b = appendBytes(b, f.piggyback)
 	}
 	return b
 }
@@ -78,8 +79,8 @@ func decodeFrame(encoded []byte) (frame, bool) {
 	f.sent = time.Duration(r.readNumber())
 	f.name = string(r.readBytes())
 	f.payload = r.readBytes()
-	for !r.failed && len(r.rest) > 0 {
-		f.piggybacks = append(f.piggybacks, r.readBytes())
+	if len(r.rest) > 0 {
+		f.piggyback = r.readBytes()
 	}
 	if r.failed {
 		return frame{}, false

@@ -40,7 +40,7 @@ const anyReader = -1
 
 func (b *buffers) sourceOf(t *transfer) source {
 	s := source{place: t.Src, reader: anyReader, fabric: b.scope.OverFabric(t.Transfer, t.Src)}
-	if b.scope.GPU(t.Src) == nil || t.Op == machine.Chase || !t.Reads() {
+	if t.Src.Part() != report.PartGPU || t.Op == machine.Chase || !t.Reads() {
 		s.reader = t.id
 	}
 	return s
@@ -55,9 +55,7 @@ func (b *buffers) pattern(t *transfer) machine.Pattern {
 	return machine.NewPattern(rand.New(random))
 }
 
-func (b *buffers) owns(t *transfer, end report.Place) bool {
-	return b.scope.Owner(t.Transfer, end) == b.runner.rank
-}
+func (b *buffers) owns(t *transfer, end report.Place) bool { return t.owner(end) == b.runner.rank }
 
 func (b *buffers) prepare(running []*transfer) []status {
 	failed := b.fillSources(running)
@@ -292,7 +290,7 @@ func (b *buffers) check(t *transfer, r machine.Region, end report.Place) *failur
 	}
 	arrived := t.Transfer
 	arrived.Dst = end
-	return corruption(b.scope, arrived, mismatch)
+	return corruption(arrived, mismatch)
 }
 
 // finish keeps later measurements out of the destinations that abandoned work may still write to.

@@ -125,7 +125,7 @@ func (o oneSided) conclude(q *queuedBurst, started time.Duration) status {
 		s.Timing.Parts[c.part].End = o.group.OnRootClock(c.ran.End)
 	}
 	if q.sum != wantSum && o.verifies {
-		s.Failure = corruption(o.scope, q.Transfer, nil)
+		s.Failure = corruption(q.Transfer, nil)
 	}
 	return s
 }
@@ -133,7 +133,7 @@ func (o oneSided) conclude(q *queuedBurst, started time.Duration) status {
 func (o oneSided) burstFailure(q *queuedBurst) *failure {
 	f := failureOf(q.err, q.By)
 	if f.Cause == report.CodeTimeout {
-		f.Blame = gpusAtEnds(o.scope, q.Transfer)
+		f.Blame = gpusAtEnds(q.Transfer)
 		f.Reason = fmt.Sprintf("the transfer from %s to %s did not finish within %v", q.Src, q.Dst, q.timeLimit)
 	}
 	return f

@@ -111,14 +111,14 @@ func failureAt(err error, end report.Place) *failure {
 }
 
 // gpusAtEnds lists the GPUs at a transfer's ends, the source first.
-func gpusAtEnds(s *plan.Scope, t plan.Transfer) []report.Place {
+func gpusAtEnds(t plan.Transfer) []report.Place {
 	ends := slices.Compact([]report.Place{t.Src, t.Dst})
-	return slices.DeleteFunc(ends, func(p report.Place) bool { return s.GPU(p) == nil })
+	return slices.DeleteFunc(ends, func(p report.Place) bool { return p.Part() != report.PartGPU || p.IsAll() })
 }
 
 // corruption describes wrong data. With no mismatch, it is a read that added up wrong.
-func corruption(s *plan.Scope, t plan.Transfer, m *report.Mismatch) *failure {
-	f := &failure{Cause: report.CodeCorrupt, Blame: gpusAtEnds(s, t), Mismatch: m}
+func corruption(t plan.Transfer, m *report.Mismatch) *failure {
+	f := &failure{Cause: report.CodeCorrupt, Blame: gpusAtEnds(t), Mismatch: m}
 	if len(f.Blame) == 0 {
 		f.Blame = []report.Place{t.Src}
 	}

@@ -44,16 +44,17 @@ type plannedTransfer struct {
 // gets the trials. Their samples are never reported: the best of several noisy readings is too high.
 func (r *TestRun) TryKernels() ([]Trial, error) {
 	var trials []Trial
-	for _, example := range r.unchosenKinds() {
-		trial, err := r.tryVariants(example)
-		if err != nil || r.group.Stopping() {
-			return nil, err
-		}
-		if r.group.IsRoot() {
+	err := r.lead(func() error {
+		for _, example := range r.unchosenKinds() {
+			trial, err := r.tryVariants(example)
+			if err != nil || r.group.Stopping() {
+				return err
+			}
 			trials = append(trials, trial)
 		}
-	}
-	return trials, nil
+		return nil
+	})
+	return trials, err
 }
 
 // unchosenKinds returns one transfer of each such kind: the first of the largest size.
@@ -90,9 +91,6 @@ func (r *TestRun) tryVariants(example plannedTransfer) (Trial, error) {
 		results, err := r.trialOf(kernel).measure(plan.Batch{r.scope.Trial(t)})
 		if err != nil || r.group.Stopping() {
 			return Trial{}, err
-		}
-		if !r.group.IsRoot() {
-			continue
 		}
 		f := results[0].failures[0]
 		if f == nil {

@@ -70,10 +70,10 @@ func (m *messages) request(e messageEnd, token string) machine.End {
 	end := machine.End{Op: e.Op, Sends: e.sends, Walk: e.Walk(), Token: token, Pair: e.pair()}
 	if e.sends {
 		end.Buffer = m.src[e.transfer].region()
-		end.Peer = m.scope.Owner(e.Transfer, e.Dst)
+		end.Peer = e.owner(e.Dst)
 	} else {
 		end.Buffer = m.dst[e.transfer].region()
-		end.Peer = m.scope.Owner(e.Transfer, e.Src)
+		end.Peer = e.owner(e.Src)
 	}
 	if d, ok := m.runner.devices[e.place()]; ok {
 		end.GPU = d.GPU

@@ -1,12 +1,101 @@
 package measure
 
 import (
+	"cmp"
 	"slices"
 
+	"gpubw/bench/internal/plan"
 	"gpubw/bench/internal/sampling"
+	"gpubw/bench/report"
 )
 
-// This file is the root's part of an attempt: it passes between the samplers and the ranks.
+// A rootAttempt is the root's part of an attempt: it passes between the samplers and the ranks.
+type rootAttempt struct {
+	*TestRun
+	batch plan.Batch
+	// all has every transfer of the batch, by id, and active those of this attempt's measurements. started holds those
+	// that could be prepared.
+	all, active, started []*transfer
+	// sampled has an entry for each measurement that can be made.
+	sampled map[int]*sampledMeasurement
+	// landed maps a GPU to the host memory that its buffers really are in.
+	landed map[report.Place]report.Place
+}
+
+// measure measures a batch. It returns no results if the group is stopping. Only the root calls it, within lead.
+func (r *TestRun) measure(batch plan.Batch) ([]*result, error) {
+	all := r.transfersOf(batch)
+	results := make([]*result, len(batch))
+	// A measurement that loses a transfer on the way is made again without it. Lost transfers stay lost, so this ends.
+	for active := all; len(active) > 0; {
+		a := &rootAttempt{TestRun: r, batch: batch, all: all, active: active, landed: map[report.Place]report.Place{}}
+		spoiled, err := a.run()
+		if err != nil || r.group.Stopping() {
+			return nil, err
+		}
+		for _, t := range active {
+			if results[t.measurement] == nil && !spoiled[t.measurement] {
+				results[t.measurement] = a.result(t)
+			}
+			t.via = nil
+		}
+		active = filter(active, func(t *transfer) bool { return spoiled[t.measurement] })
+	}
+	return results, nil
+}
+
+func (r *TestRun) transfersOf(batch plan.Batch) []*transfer {
+	var all []*transfer
+	for i, m := range batch {
+		for _, t := range m.Transfers {
+			all = append(all, &transfer{
+				Transfer:    t,
+				id:          len(all),
+				measurement: i,
+				kernel:      r.kernelFor(m, t),
+				whole:       m.Whole,
+				ranks:       transferRanks{By: r.scope.Initiator(t), Src: r.scope.Owner(t, t.Src), Dst: r.scope.Owner(t, t.Dst)},
+			})
+		}
+	}
+	return all
+}
+
+// run has the group make the attempt, and returns the measurements that lost a transfer on the way.
+func (a *rootAttempt) run() (spoiled map[int]bool, err error) {
+	assigned, err := a.assign(assignment{
+		Transport:   a.scope.TransportOf(a.all[0].Transfer),
+		Engine:      a.all[0].Engine,
+		TrialKernel: a.trialKernel,
+		concerns:    concernsOf(a.scope, a.active),
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := a.newAttempt(assigned, a).run(); err != nil {
+		return nil, err
+	}
+	spoiled = map[int]bool{}
+	for _, t := range a.started {
+		if t.failure.spoilsLoad() {
+			spoiled[t.measurement] = true
+		}
+	}
+	forgetWaitsBehindDead(a.started)
+	return spoiled, nil
+}
+
+func (a *rootAttempt) apply(statuses []status) {
+	for _, s := range statuses {
+		t := a.all[s.Transfer]
+		a.blocking = a.blocking || s.Timing.Blocking
+		t.failure = weightier(t.failure, s.Failure)
+		t.via = append(t.via, s.Via...)
+		if s.Landed != "" && t.Placement != plan.Exact {
+			a.landed[t.By] = cmp.Or(a.landed[t.By], s.Landed)
+		}
+	}
+}
 
 // A sampledMeasurement is a measurement's sampler, and the transfers that it knows by their order here.
 type sampledMeasurement struct {
@@ -29,9 +118,10 @@ func newSampler(rule sampling.Rule, transfers []sampling.Transfer, series [][]in
 	return sampling.New(rule, transfers, series)
 }
 
-func (a *attempt) startSampling() {
+func (a *rootAttempt) startSampling(over transport) {
+	a.started = running(a.active)
 	a.sampled = map[int]*sampledMeasurement{}
-	for _, t := range a.running() {
+	for _, t := range a.started {
 		if a.sampled[t.measurement] == nil {
 			a.sampled[t.measurement] = &sampledMeasurement{}
 		}
@@ -41,7 +131,7 @@ func (a *attempt) startSampling() {
 	for i, m := range a.batch {
 		if s, ok := a.sampled[i]; ok {
 			series := renumber(m.Series, firstID, s.transfers)
-			s.sampler = newSampler(a.rule, a.transport.describe(m, s.transfers), series)
+			s.sampler = newSampler(a.rule, over.describe(m, s.transfers), series)
 		}
 		firstID += len(m.Transfers)
 	}
@@ -66,7 +156,7 @@ func renumber(series [][]int, firstID int, running []*transfer) [][]int {
 }
 
 // nextBursts returns a burst for each transfer of the batch, or nil if no sampler wants more.
-func (a *attempt) nextBursts() []sampling.Burst {
+func (a *rootAttempt) nextBursts() []sampling.Burst {
 	var bursts []sampling.Burst
 	for _, s := range a.sampled {
 		for i, next := range s.Next() {
@@ -79,7 +169,7 @@ func (a *attempt) nextBursts() []sampling.Burst {
 	return bursts
 }
 
-func (a *attempt) decideAfterBurst(statuses []status) decision {
+func (a *rootAttempt) decideAfterBurst(statuses []status) decision {
 	byID := make([]sampling.Timing, len(a.all))
 	for _, s := range statuses {
 		if s.Timing.Parts != nil {
@@ -94,17 +184,26 @@ func (a *attempt) decideAfterBurst(statuses []status) decision {
 		}
 		s.Absorb(timings)
 	}
-	forAll := slices.DeleteFunc(statuses, func(s status) bool { return s.Failure == nil && !s.Timing.Blocking })
-	return decision{Statuses: forAll, Bursts: a.nextBursts()}
+	return decision{Statuses: withFailure(statuses), bursts: a.nextBursts()}
 }
 
-func (a *attempt) result(measurement int) *result {
-	r := &result{readings: make([]sampling.Reading, len(a.batch[measurement].Series)), landed: a.landed}
-	for _, t := range a.active {
-		if t.measurement == measurement {
-			r.failures = append(r.failures, t.failure)
-			r.via = append(r.via, t.via)
-		}
+func (a *rootAttempt) decideAfterVerifying(statuses []status) decision {
+	anyTimedOut := slices.ContainsFunc(a.active, func(t *transfer) bool { return t.failure.timedOut() })
+	return decision{Statuses: withFailure(statuses), AnyTimedOut: anyTimedOut}
+}
+
+func withFailure(statuses []status) []status {
+	return slices.DeleteFunc(statuses, func(s status) bool { return s.Failure == nil })
+}
+
+// result returns that of a measurement, given its first transfer.
+func (a *rootAttempt) result(first *transfer) *result {
+	measurement := first.measurement
+	m := a.batch[measurement]
+	r := &result{readings: make([]sampling.Reading, len(m.Series)), landed: a.landed}
+	for _, t := range a.all[first.id:][:len(m.Transfers)] {
+		r.failures = append(r.failures, t.failure)
+		r.via = append(r.via, t.via)
 	}
 	s, sampled := a.sampled[measurement]
 	if sampled && !slices.ContainsFunc(r.failures, (*failure).voids) {

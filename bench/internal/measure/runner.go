@@ -1,7 +1,8 @@
 // Package measure runs a plan's measurements.
 //
-// A test runs in a group of ranks, and every rank of the group takes the same steps. The group's root sees all the
-// timings, decides what runs next and keeps the results. Package sampling makes those decisions.
+// A test runs in a group of ranks, and every rank of the group takes the same steps. The group's root follows the plan,
+// sees all the timings, decides what runs next and keeps the results. Package sampling makes those decisions. A rank is
+// told only of its node's transfers, so that no rank's work but the root's grows with the job.
 //
 // A Runner lasts for a whole run, and holds the open GPUs and the pool of memory. A TestRun takes one test batch by
 // batch. An attempt is one pass over a batch: prepare, sample in bursts, verify. It moves no bytes itself; a transport

@@ -7,8 +7,7 @@ type sharedResults map[plan.Transfer][]sharedResult
 
 type sharedResult struct {
 	measurement *plan.Measurement
-	// result is nil except on the root.
-	result *result
+	result      *result
 }
 
 // add keeps a result. It hides an earlier one of the same measurement.

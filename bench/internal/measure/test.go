@@ -16,7 +16,9 @@ type TestRun struct {
 	group  *cluster.Group
 	scope  *plan.Scope
 	name   string
-	test   plan.Test
+	// test counts only on the root. hasBatches is true, on every rank, if it has anything to measure.
+	test       plan.Test
+	hasBatches bool
 	// acrossJob is true for a multinode test. Those have the GPUs' memory to themselves, since they need other kinds
 	// of it.
 	acrossJob bool
@@ -29,8 +31,16 @@ type TestRun struct {
 	results map[*plan.Measurement]*result
 	// multicastGroup is nil unless the test broadcasts.
 	multicastGroup *multicastGroup
-	// blocking is true, on every rank, once launches have been seen to block.
+	// blocking is true, on the root, once launches have been seen to block.
 	blocking bool
+	// concerns is the root's, for the attempt that is under way.
+	concerns concerns
+}
+
+// An outline is what every rank must know of a test's plan.
+type outline struct {
+	HasBatches     bool  `json:",omitempty"`
+	BroadcastBytes int64 `json:",omitempty"`
 }
 
 // Start begins a test. It and every method of the TestRun but Cells are collectives of the group.
@@ -51,39 +61,46 @@ func (r *Runner) Start(g *cluster.Group, s *plan.Scope, spec plan.Spec, t plan.T
 	for _, d := range r.devices {
 		d.observedInTest = false
 	}
+	planned, err := cluster.Agree(g, run.name+": outline", cluster.Nothing{}, func([]cluster.Nothing) outline {
+		return outline{HasBatches: len(t.Batches) > 0, BroadcastBytes: broadcastBytes(t)}
+	})
+	if err != nil {
+		return nil, err
+	}
+	run.hasBatches = planned.HasBatches
 	if err := run.releaseGPUMemory(); err != nil {
 		return nil, err
 	}
-	var err error
-	bytes := broadcastBytes(t)
-	if bytes > 0 {
-		run.multicastGroup, err = run.formMulticastGroup(bytes)
+	if planned.BroadcastBytes > 0 {
+		run.multicastGroup, err = run.formMulticastGroup(planned.BroadcastBytes)
 	}
 	return run, err
 }
 
 // releaseGPUMemory empties the GPUs before and after a multinode test.
 func (r *TestRun) releaseGPUMemory() error {
-	if !r.acrossJob || len(r.test.Batches) == 0 {
+	if !r.acrossJob || !r.hasBatches {
 		return nil
 	}
 	return r.runner.releaseGPUMemory(r.group)
 }
 
-func (r *TestRun) initiates(t *transfer) bool { return r.scope.Initiator(t.Transfer) == r.runner.rank }
+func (r *TestRun) initiates(t *transfer) bool { return t.ranks.By == r.runner.rank }
 
-// Measure takes the measurements, until the group is stopping. It calls progress after each batch.
+// Measure takes the measurements, until the group is stopping. The root calls progress after each batch.
 func (r *TestRun) Measure(progress func(done int)) error {
-	for i, batch := range r.test.Batches {
-		if r.group.Stopping() {
-			return nil
+	return r.lead(func() error {
+		for i, batch := range r.test.Batches {
+			if r.group.Stopping() {
+				return nil
+			}
+			if err := r.measureRound(r.reuseResults(batch)); err != nil {
+				return err
+			}
+			progress(i + 1)
 		}
-		if err := r.measureRound(r.reuseResults(batch)); err != nil {
-			return err
-		}
-		progress(i + 1)
-	}
-	return nil
+		return nil
+	})
 }
 
 // reuseResults takes the results that earlier tests have for a batch, and returns the measurements that have none.
@@ -117,11 +134,9 @@ func (r *TestRun) measureRound(batch plan.Batch) error {
 		return r.measureInTurn(batch) // this round has shown that they do
 	}
 	for i, measured := range results {
-		if r.group.IsRoot() {
-			measured.inRound = inRound
-			r.addTrialFailures(batch[i], measured)
-			r.results[batch[i]] = measured
-		}
+		measured.inRound = inRound
+		r.addTrialFailures(batch[i], measured)
+		r.results[batch[i]] = measured
 		if r.sharesResults() {
 			r.runner.shared.add(batch[i], measured)
 		}
@@ -150,7 +165,7 @@ type CellID struct {
 // IDOf returns a cell's ID.
 func IDOf(c *report.Cell) CellID { return CellID{Src: c.Src, Dst: c.Dst, By: c.By, Bytes: c.Bytes} }
 
-// A FollowUp is what to measure after the planned batches. All ranks must have the same.
+// A FollowUp is what to measure after the planned batches. Only the root's counts.
 type FollowUp struct {
 	// Again holds cells to measure once more, each alone. Pairs holds cells to add to a network test.
 	Again, Pairs []CellID `json:",omitempty"`
@@ -158,18 +173,24 @@ type FollowUp struct {
 
 // FollowUp measures more.
 func (r *TestRun) FollowUp(spec plan.Spec, f FollowUp) error {
-	if len(f.Pairs) == 0 {
-		return r.again(f.Again)
-	}
+	return r.lead(func() error {
+		if len(f.Pairs) == 0 {
+			return r.again(f.Again)
+		}
+		return r.addPairs(spec, f.Pairs)
+	})
+}
+
+func (r *TestRun) addPairs(spec plan.Spec, pairs []CellID) error {
 	var added []*plan.Measurement
-	for _, id := range f.Pairs {
+	for _, id := range pairs {
 		added = append(added, plan.FollowUpMessage(spec, id.Src, id.Dst, id.Bytes))
 	}
 	for _, batch := range r.scope.FollowUpRounds(spec, added) {
 		if r.group.Stopping() {
 			return nil
 		}
-		// The ranks of one process share the plan.
+		// A soak's rounds share the plan.
 		r.test.Batches = append(slices.Clip(r.test.Batches), batch)
 		if err := r.measureRound(batch); err != nil {
 			return err
@@ -180,45 +201,36 @@ func (r *TestRun) FollowUp(spec plan.Spec, f FollowUp) error {
 
 // again measures once more, each alone, the measurements behind some cells.
 func (r *TestRun) again(low []CellID) error {
-	all := slices.Concat(r.test.Batches...)
-	chosen, err := cluster.Agree(r.group, r.name+": low cells", cluster.Nothing{}, func([]cluster.Nothing) []int {
-		return r.measuredOnce(all, low)
-	})
-	if err != nil {
-		return err
-	}
-	for _, i := range chosen {
-		results, err := r.measure(plan.Batch{all[i]})
+	for _, m := range r.measuredOnce(low) {
+		results, err := r.measure(plan.Batch{m})
 		if err != nil || r.group.Stopping() {
 			return err
 		}
-		if r.group.IsRoot() {
-			// In place, so that a test which shares the measurement gets the same.
-			kept := r.results[all[i]]
-			results[0].first = kept.readings
-			*kept = *results[0]
-			r.addTrialFailures(all[i], kept)
-		}
+		// In place, so that a test which shares the measurement gets the same.
+		kept := r.results[m]
+		results[0].first = kept.readings
+		*kept = *results[0]
+		r.addTrialFailures(m, kept)
 	}
 	return nil
 }
 
-// measuredOnce returns the indices of the measurements that have one of the cells, and have been made exactly once.
-func (r *TestRun) measuredOnce(measurements []*plan.Measurement, cells []CellID) []int {
+// measuredOnce returns the measurements that have one of the cells, and have been made exactly once.
+func (r *TestRun) measuredOnce(cells []CellID) []*plan.Measurement {
 	wanted := map[CellID]bool{}
 	for _, id := range cells {
 		wanted[id] = true
 	}
-	var indices []int
-	for i, m := range measurements {
+	var found []*plan.Measurement
+	for _, m := range slices.Concat(r.test.Batches...) {
 		if r.results[m] == nil || r.results[m].first != nil {
 			continue
 		}
 		if slices.ContainsFunc(r.cellsOf(m), func(c report.Cell) bool { return wanted[IDOf(&c)] }) {
-			indices = append(indices, i)
+			found = append(found, m)
 		}
 	}
-	return indices
+	return found
 }
 
 // End frees what only this test needed.

@@ -9,14 +9,15 @@ import (
 
 // A transport is one way of moving bytes. Each attempt has a new one.
 //
-// Every rank of the group calls the methods in the order below, with the transfers that are still running. A rank does
-// its own part of each, which may be either end, both or none, and returns a status where it has something to say.
+// Every rank of the group calls the methods in the order below, with its node's transfers that are still running. A
+// rank does its own part of each, which may be either end, both or none, and returns a status where it has something to
+// say.
 type transport interface {
 	// prepare takes buffers, and fills the sources.
 	prepare(running []*transfer) []status
 	// describe tells the sampler about the running transfers of one measurement. Only the root calls it.
 	describe(m *plan.Measurement, running []*transfer) []sampling.Transfer
-	// connect gets every rank's statuses from prepare, and joins the two ends of each transfer.
+	// connect gets all that prepare has said of those transfers on any rank, and joins the ends of each.
 	connect(running []*transfer, prepared []status) []status
 	// run makes one burst of each transfer. It calls start once, when this rank is ready; start returns when all ranks
 	// are. One rank reports each transfer's Timing. The only error is start's.
@@ -30,30 +31,44 @@ type transport interface {
 }
 
 // newTransport returns the transport of a batch's transfers, which all have the same.
-func (r *TestRun) newTransport(all []*transfer) transport {
-	switch r.scope.TransportOf(all[0].Transfer) {
+func (r *TestRun) newTransport(of assignment, own []*transfer) transport {
+	switch of.Transport {
 	case plan.HostTimed:
 		return hostTimed{newOneSided(r)}
 	case plan.Messages:
-		return newMessages(r, all[0].Engine)
+		return newMessages(r, of.Engine)
 	case plan.Multicast:
-		return newMulticast(r, all)
+		return newMulticast(r, own)
 	default:
 		return streams{newOneSided(r)}
 	}
 }
 
-// A transfer is one of a batch's, while the batch is measured. Every rank has them all, and in the same state.
+// A transfer is one of a batch's, while the batch is measured. The ranks that it concerns each have a copy, in the same
+// state. The root has another, among all the batch's.
 type transfer struct {
 	plan.Transfer
 	// id is its index among the batch's transfers, and measurement that of its measurement in the batch.
 	id, measurement int
 	kernel          machine.Kernel
 	failure         *failure
+	// whole is true if its measurement needs all its transfers.
+	whole bool
+	ranks transferRanks
 	// copies counts those that this attempt has made, not counting the burst that is running.
 	copies int
 	// via lists the NICs that carried it in this attempt. Only the root knows them.
 	via []carrier
+}
+
+// transferRanks are the ranks that start a transfer, and that own the memory at its ends.
+type transferRanks struct{ By, Src, Dst int }
+
+func (t *transfer) owner(end report.Place) int {
+	if end == t.Src {
+		return t.ranks.Src
+	}
+	return t.ranks.Dst
 }
 
 // A burst is the sampler's plan for one transfer.

@@ -303,7 +303,7 @@ func (s *Scope) NodeOf(end report.Place) *Node {
 	return s.nodeAt(end)
 }
 
-// ForNetwork returns as little of the node as the network tests need, since every rank is sent every node.
+// ForNetwork returns as little of the node as the network tests need.
 func (n *Node) ForNetwork() *Node {
 	small := &Node{Node: report.Node{Name: n.Name, Ranks: n.Ranks}, FreeBytes: n.FreeBytes, FreeOnGPU: n.FreeOnGPU}
 	for _, g := range n.GPUs {

@@ -1,4 +1,4 @@
-// Package plan turns an inventory and a request into measurements. It does no I/O, and the same input gives every rank
+// Package plan turns an inventory and a request into measurements. It does no I/O, and the same input always gives
 // the same plan.
 //
 // The catalogue lists the tests, each a Spec. A Spec's template says which transfers it makes among any GPUs. A Scope

@@ -171,6 +171,15 @@ func (s *Scope) GPUsOf(t Transfer) []*GPU {
 	return slices.DeleteFunc(ends, func(g *GPU) bool { return g == nil })
 }
 
+// NodesOf lists the nodes that have a part in a transfer. One may be listed more than once.
+func (s *Scope) NodesOf(t Transfer) []*Node {
+	if t.Op == machine.Broadcast || len(s.Nodes) == 1 {
+		return s.Nodes
+	}
+	nodes := []*Node{s.NodeOf(t.Src), s.NodeOf(t.Dst), s.NodeOf(t.By)}
+	return slices.DeleteFunc(nodes, func(n *Node) bool { return n == nil })
+}
+
 // TransportOf returns the way in which a transfer is made.
 func (s *Scope) TransportOf(t Transfer) Transport {
 	switch {

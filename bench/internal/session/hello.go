@@ -23,8 +23,23 @@ type greeting struct {
 
 type welcome struct {
 	Refusal *Refusal
-	Names   []string
 	Seed    uint64
+	// Nodes holds the nodes of some ranks: of those that share the receiver's, and of rank 0. Rank 0 gets all.
+	Nodes map[int]string
+	// ranksOn lists each node's ranks.
+	ranksOn map[string][]int
+}
+
+// ShareOf implements cluster.Divided.
+func (w welcome) ShareOf(rank int) welcome {
+	if rank == 0 {
+		return w
+	}
+	share := welcome{Refusal: w.Refusal, Seed: w.Seed, Nodes: map[int]string{0: w.Nodes[0]}}
+	for _, neighbour := range w.ranksOn[w.Nodes[rank]] {
+		share.Nodes[neighbour] = w.Nodes[rank]
+	}
+	return share
 }
 
 // hello checks that all ranks are to do the same, and finds those that share a node.
@@ -40,14 +55,15 @@ func (s *session) hello() error {
 		mine.Hostname = inventory.Node.Hostname
 	}
 	w, err := cluster.Agree(s.world, "hello", mine, func(all []greeting) welcome {
-		return welcome{Refusal: cmp.Or(s.Invalid, disagreement(all)), Names: nodeNames(all), Seed: s.Settings.Seed}
+		nodes, ranksOn := nodeNames(all)
+		return welcome{Refusal: cmp.Or(s.Invalid, disagreement(all)), Seed: s.Settings.Seed, Nodes: nodes, ranksOn: ranksOn}
 	})
 	if err := oneError(w.Refusal, err); err != nil {
 		return err
 	}
-	s.nodeNames = w.Names
+	s.nodeNames = w.Nodes
 	s.Settings.Seed = w.Seed
-	s.nodeGroup = s.comm.Split(w.Names)
+	s.nodeGroup = s.comm.Split(w.Nodes)
 	return nil
 }
 
@@ -83,9 +99,10 @@ func setTo(value json.RawMessage) string {
 	return "set to " + string(value)
 }
 
-// nodeNames returns each rank's node. Nodes that share a hostname are told apart by a number.
-func nodeNames(all []greeting) []string {
-	names := make([]string, len(all))
+// nodeNames returns each rank's node, and each node's ranks. Nodes that share a hostname are told apart by a number.
+func nodeNames(all []greeting) (names map[int]string, ranksOn map[string][]int) {
+	names = map[int]string{}
+	ranksOn = map[string][]int{}
 	byID := map[string]string{}
 	// A place uses "*" for all nodes.
 	taken := map[string]bool{"": true, "*": true}
@@ -99,6 +116,7 @@ func nodeNames(all []greeting) []string {
 			taken[name] = true
 		}
 		names[rank] = byID[g.ID]
+		ranksOn[names[rank]] = append(ranksOn[names[rank]], rank)
 	}
-	return names
+	return names, ranksOn
 }

@@ -2,7 +2,6 @@ package session
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 
 	"gpubw/bench/internal/plan"
@@ -11,26 +10,13 @@ import (
 
 func (s *session) testsNetwork() bool { return slices.ContainsFunc(s.Specs, plan.Spec.IsNetwork) }
 
-// networkNodes returns what all ranks must know about the nodes for the network tests, if any runs.
-func (s *session) networkNodes(nodes []*plan.Node) json.RawMessage {
-	if !s.testsNetwork() {
-		return nil
-	}
+// networkScope returns the scope of the network tests among some nodes.
+func (s *session) networkScope(nodes []*plan.Node) *plan.Scope {
 	small := make([]*plan.Node, len(nodes))
 	for i, n := range nodes {
 		small[i] = n.ForNetwork()
 	}
-	encoded, _ := json.Marshal(small) // they have all arrived as JSON
-	return encoded
-}
-
-// decodeNodes reads what networkNodes wrote. The ranks of one process share the result; c is nil for a rank alone.
-func (c *PlanCache) decodeNodes(encoded json.RawMessage) []*plan.Node {
-	if c == nil {
-		c = &PlanCache{}
-	}
-	c.decodeOnce.Do(func() { _ = json.Unmarshal(encoded, &c.networkNodes) }) // with no network test, there are none
-	return c.networkNodes
+	return plan.JobScope(small, s.Request)
 }
 
 // numberGPUsBesideNICs gives the NICs the node's numbers for their GPUs.

@@ -2,7 +2,6 @@ package session
 
 import (
 	"slices"
-	"sync"
 
 	"gpubw/bench/internal/cluster"
 	"gpubw/bench/internal/measure"
@@ -10,61 +9,30 @@ import (
 	"gpubw/bench/report"
 )
 
-// A PlanCache lets the ranks of one process share the plan of a multinode test. That plan grows with the square of
-// the job, so a copy for each simulated rank would grow with the cube.
-type PlanCache struct {
-	decodeOnce   sync.Once
-	networkNodes []*plan.Node
-
-	mu sync.Mutex
-	// latest holds each rack's latest plan, by its first node. Collectives keep a rack's ranks within one test of each
-	// other.
-	latest map[string]cachedPlan
-}
-
-type cachedPlan struct {
-	name    string
-	planned plan.Test
-	err     error
-}
-
-func (c *PlanCache) plan(scope *plan.Scope, spec plan.Spec) (plan.Test, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	rack := scope.Nodes[0].Name
-	cached := c.latest[rack]
-	if cached.name != spec.Name {
-		cached.name = spec.Name
-		cached.planned, cached.err = scope.Plan(spec)
-	}
-	if c.latest == nil {
-		c.latest = map[string]cachedPlan{}
-	}
-	c.latest[rack] = cached
-	return cached.planned, cached.err
-}
-
 // scope returns the scope of a test and the group that runs it.
 func (s *session) scope(spec plan.Spec) (*plan.Scope, *cluster.Group) {
 	if spec.IsNetwork() {
-		return plan.JobScope(s.network, s.Request), s.world
+		return s.network, s.world
 	}
 	if spec.Multinode {
 		request := s.Request
-		request.SeveralRacks = len(s.rackGroup.Ranks()) < len(s.nodeNames)
+		request.SeveralRacks = len(s.rackGroup.Ranks()) < len(s.world.Ranks())
 		return plan.JobScope(s.nodes, request), s.rackGroup
 	}
 	return plan.NodeScope(s.node, s.Request), s.nodeGroup
 }
 
-func (s *session) plan(scope *plan.Scope, spec plan.Spec) (plan.Test, error) {
+// plan plans a test. Only its group's root measures by the plan. The ranks of a node also have that of a test within
+// it, to pin their memory by.
+func (s *session) plan(spec plan.Spec) (plan.Test, error) {
+	scope, group := s.scope(spec)
 	switch {
+	case spec.Multinode && !group.IsRoot():
+		return plan.Test{}, nil
 	case spec.IsOverNVLink() && s.noMultinode != "":
 		return plan.Test{Skip: plan.Skip{Reason: s.noMultinode}}, nil
 	case spec.Engine == report.EngineMPI && s.WithoutMPI:
 		return plan.Test{Skip: plan.Skip{Reason: plan.NoMPI}}, nil
-	case spec.Multinode && s.Plans != nil:
-		return s.Plans.plan(scope, spec)
 	case !spec.Multinode && spec.NeedsGPU() && s.node.Problem != nil:
 		return plan.Test{Skip: plan.Skip{Reason: s.node.Problem.Reason}}, nil
 	}
@@ -86,8 +54,8 @@ func (s *session) planAndPin() (*Refusal, error) {
 	if err == nil && s.node.MostPinnedSpan > 0 {
 		_, refusal = s.planAll(false)
 	}
-	// The multinode tests pin nothing, and one refusal from each rack is enough.
-	if refusal == nil && s.rackGroup.IsRoot() {
+	// The multinode tests pin nothing.
+	if refusal == nil {
 		_, refusal = s.planAll(true)
 	}
 	return refusal, err
@@ -101,7 +69,7 @@ func (s *session) planAll(multinode bool) (measure.PinnedNeeds, *Refusal) {
 			continue
 		}
 		scope, _ := s.scope(spec)
-		t, err := s.plan(scope, spec)
+		t, err := s.plan(spec)
 		if err != nil {
 			return needs, BadOption("--size", "", err)
 		}
@@ -126,7 +94,7 @@ func (s *session) whyNoMultinode(nodes []*plan.Node) string {
 		return "none was asked for"
 	case s.Named && slices.ContainsFunc(s.Specs, askedFor):
 		return ""
-	case len(s.nodeNames) == 1, len(nodes) == 1 && s.checks():
+	case len(s.world.Ranks()) == 1, len(nodes) == 1 && s.checks():
 		return "it is for jobs of several ranks, under mpirun, srun or torchrun"
 	case len(nodes) > 1 && !hasFabric && lacksNVML:
 		return plan.UnknownDomain

@@ -26,13 +26,29 @@ func (s *session) racksOf(nodes []*plan.Node) map[string]string {
 	return racks
 }
 
-// joinRack forms the group of this rank's rack, and gives it the rack's nodes.
-func (s *session) joinRack(racks map[string]string) error {
-	ofRank := make([]string, len(s.nodeNames))
-	for rank, node := range s.nodeNames {
-		ofRank[rank] = racks[node]
+// rackMates returns, for each rank, the ranks of its rack. It takes what racksOf gives, and is nil where that is.
+func (s *session) rackMates(racks map[string]string) map[int][]int {
+	if racks == nil {
+		return nil
 	}
-	s.rackGroup = s.comm.Subgroup(ofRank)
+	inRack := map[string][]int{}
+	for _, rank := range s.world.Ranks() {
+		rack := racks[s.nodeNames[rank]]
+		inRack[rack] = append(inRack[rack], rank)
+	}
+	mates := map[int][]int{}
+	for rank, node := range s.nodeNames {
+		mates[rank] = inRack[racks[node]]
+	}
+	return mates
+}
+
+// joinRack forms the group of this rank's rack, and gives it the rack's nodes. With no ranks, the job is one rack.
+func (s *session) joinRack(ranks []int) error {
+	if ranks == nil {
+		ranks = s.world.Ranks()
+	}
+	s.rackGroup = s.comm.Subgroup(ranks)
 	var mine *plan.Node
 	if s.nodeGroup.IsRoot() {
 		mine = s.node

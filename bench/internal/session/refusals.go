@@ -131,9 +131,9 @@ func (s *session) refusePairs(nodes []*plan.Node, job jobNodes) *Refusal {
 	inRack := map[string]int{}
 	for _, n := range nodes {
 		onNode := len(n.GPUs) + len(n.Untested)
-		inRack[job.Racks[n.Name]] += onNode
+		inRack[job.racks[n.Name]] += onNode
 		if job.NoMultinode == "" || s.Report.Options.GPUPerRank {
-			gpus = max(gpus, inRack[job.Racks[n.Name]])
+			gpus = max(gpus, inRack[job.racks[n.Name]])
 		} else {
 			gpus = max(gpus, onNode)
 		}

@@ -52,8 +52,6 @@ type Config struct {
 	MPI string
 	// WithoutMPI is true in a job whose ranks have met over TCP.
 	WithoutMPI bool
-	// Plans is set where several ranks run in this process.
-	Plans *PlanCache
 	// Origin is when the run began, on the machine's clock.
 	Origin time.Duration
 	// Duration is that of a soak.
@@ -94,14 +92,14 @@ type session struct {
 	machine                     machine.Machine
 	runner                      *measure.Runner
 
-	// nodeNames holds each rank's node.
-	nodeNames []string
+	// nodeNames holds the nodes of the ranks that this one has been told of, which for rank 0 are all.
+	nodeNames map[int]string
 	// node is this rank's. If multinode tests run, nodes has those of its rack; if not, noMultinode says why.
 	node        *plan.Node
 	nodes       []*plan.Node
 	noMultinode string
-	// network has all the nodes, as the network tests need them.
-	network []*plan.Node
+	// network is the scope of the network tests. It has all the nodes on rank 0, and elsewhere only the rank's own.
+	network *plan.Scope
 
 	// These are rank 0's.
 	report   *report.Report

@@ -2,7 +2,6 @@ package session
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
 
@@ -144,11 +143,21 @@ func (s *session) keepUsable(opened map[int]measure.Opened) {
 // jobNodes is rank 0's answer when it has every node.
 type jobNodes struct {
 	Refusal *Refusal
-	// NoMultinode says why the multinode tests do not run. If they do, Racks is what racksOf gives.
-	Racks       map[string]string
+	// Count is the number of nodes.
+	Count int
+	// NoMultinode says why the multinode tests do not run. If they do, Rack lists the ranks that run them with the
+	// receiver, unless that is all.
 	NoMultinode string
-	// Network is set if a network test runs.
-	Network json.RawMessage `json:",omitempty"`
+	Rack        []int `json:",omitempty"`
+	// racks is what racksOf gives, and rackOf holds each rank's Rack.
+	racks  map[string]string
+	rackOf map[int][]int
+}
+
+// ShareOf implements cluster.Divided.
+func (j jobNodes) ShareOf(rank int) jobNodes {
+	j.Rack = j.rackOf[rank]
+	return j
 }
 
 // gatherNodes gives rank 0 every node. The others get those of their rack, for the multinode tests.
@@ -157,28 +166,30 @@ func (s *session) gatherNodes() error {
 	if s.nodeGroup.IsRoot() {
 		mine = s.node
 	}
+	known := []*plan.Node{s.node}
 	job, err := cluster.Agree(s.world, "nodes", mine, func(all []*plan.Node) jobNodes {
-		nodes := withoutNil(all)
-		s.addToReport(nodes)
-		answer := jobNodes{NoMultinode: s.whyNoMultinode(nodes), Network: s.networkNodes(nodes)}
+		known = withoutNil(all)
+		s.addToReport(known)
+		answer := jobNodes{Count: len(known), NoMultinode: s.whyNoMultinode(known)}
 		if answer.NoMultinode == "" {
-			answer.Racks = s.racksOf(nodes)
+			answer.racks = s.racksOf(known)
+			answer.rackOf = s.rackMates(answer.racks)
 		}
-		answer.Refusal = cmp.Or(s.refuseUnusable(nodes), s.refusePairs(nodes, answer))
+		answer.Refusal = cmp.Or(s.refuseUnusable(known), s.refusePairs(known, answer))
 		return answer
 	})
 	s.rackGroup = s.world
 	s.noMultinode = job.NoMultinode
-	s.network = s.Plans.decodeNodes(job.Network)
+	s.network = s.networkScope(known)
 	if s.checks() {
 		s.Specs = slices.DeleteFunc(slices.Clone(s.Specs), func(spec plan.Spec) bool {
-			return spec.IsOverNVLink() && s.noMultinode != "" || spec.IsNetwork() && len(s.network) < 2
+			return spec.IsOverNVLink() && s.noMultinode != "" || spec.IsNetwork() && job.Count < 2
 		})
 	}
 	if err := oneError(job.Refusal, err); err != nil || s.noMultinode != "" {
 		return err
 	}
-	return s.joinRack(job.Racks)
+	return s.joinRack(job.Rack)
 }
 
 // addToReport lists the nodes. It copies what measuring will add to, since the plan must not change.

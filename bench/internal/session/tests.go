@@ -33,7 +33,7 @@ type plannedTest struct {
 
 func (s *session) planTest(spec plan.Spec) plannedTest {
 	scope, group := s.scope(spec)
-	planned, _ := s.plan(scope, spec) // planAll has seen it succeed
+	planned, _ := s.plan(spec) // planAll has seen it succeed
 	return plannedTest{spec: spec, scope: scope, group: group, planned: planned}
 }
 
@@ -88,10 +88,10 @@ func (t *runningTest) measure(progress func(done int)) error {
 		if err != nil {
 			return err
 		}
-		if len(next.Again)+len(next.Pairs) == 0 || t.world.Stopping() {
+		if !next.More || t.world.Stopping() {
 			return t.run.End()
 		}
-		if err := t.run.FollowUp(t.spec, next); err != nil {
+		if err := t.run.FollowUp(t.spec, next.Own); err != nil {
 			return err
 		}
 	}
@@ -118,26 +118,57 @@ func (t *runningTest) chooseKernels() error {
 	return err
 }
 
+// followUps is rank 0's answer to the results so far.
+type followUps struct {
+	// More is true if any group has more to measure.
+	More bool
+	// Own is what the receiver's group has. Only its root is told.
+	Own    measure.FollowUp `json:",omitzero"`
+	byRoot map[int]measure.FollowUp
+}
+
+// ShareOf implements cluster.Divided.
+func (f followUps) ShareOf(rank int) followUps {
+	return followUps{More: len(f.byRoot) > 0, Own: f.byRoot[rank]}
+}
+
 // gather gives rank 0 the result so far, and returns what must be measured next.
-func (t *runningTest) gather() (measure.FollowUp, error) {
-	return cluster.Agree(t.world, t.spec.Name+": results", t.ownResults(), func(all []rankResults) measure.FollowUp {
+func (t *runningTest) gather() (followUps, error) {
+	return cluster.Agree(t.world, t.spec.Name+": results", t.ownResults(), func(all []rankResults) followUps {
 		t.result = t.assemble(t.spec, all)
 		wanted := verdict.FollowUpOf(t.report.Nodes, t.result)
-		var next measure.FollowUp
-		for _, c := range wanted.Again {
-			if !t.askedAgain[measure.IDOf(c)] {
-				t.askedAgain[measure.IDOf(c)] = true
-				next.Again = append(next.Again, measure.IDOf(c))
-			}
-		}
+		byRoot := t.askAgain(wanted.Again, all)
 		// A user who has set the number of pairs gets no others.
-		if t.Request.NetworkPairs == plan.DefaultPairs {
+		if t.Request.NetworkPairs == plan.DefaultPairs && len(wanted.Pairs) > 0 {
+			var ofNetwork measure.FollowUp
 			for i := range wanted.Pairs {
-				next.Pairs = append(next.Pairs, measure.IDOf(&wanted.Pairs[i]))
+				ofNetwork.Pairs = append(ofNetwork.Pairs, measure.IDOf(&wanted.Pairs[i]))
+			}
+			byRoot[0] = ofNetwork
+		}
+		return followUps{byRoot: byRoot}
+	})
+}
+
+// askAgain gives each cell that has not been asked for yet to the rank that it came from.
+func (t *runningTest) askAgain(cells []*report.Cell, all []rankResults) map[int]measure.FollowUp {
+	fresh := map[measure.CellID]bool{}
+	for _, c := range cells {
+		if !t.askedAgain[measure.IDOf(c)] {
+			t.askedAgain[measure.IDOf(c)] = true
+			fresh[measure.IDOf(c)] = true
+		}
+	}
+	byRoot := map[int]measure.FollowUp{}
+	for rank, part := range all {
+		for i := range part.Cells {
+			id := measure.IDOf(&part.Cells[i])
+			if fresh[id] {
+				byRoot[rank] = measure.FollowUp{Again: append(byRoot[rank].Again, id)}
 			}
 		}
-		return next
-	})
+	}
+	return byRoot
 }
 
 func (t *runningTest) ownResults() rankResults {

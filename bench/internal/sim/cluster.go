@@ -21,7 +21,8 @@
 // # Ranks
 //
 // Machines share no state, so ranks may be goroutines or processes. Each rank piggybacks events on its collectives
-// (piggyback.go): its clock, the work that waits behind its gates, and its changes to shared memory.
+// (piggyback.go): its clock, the work that waits behind its gates, and its changes to shared memory. The root passes
+// them on to the ranks that can feel them (relay.go).
 //
 // # Faults
 //

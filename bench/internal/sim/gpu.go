@@ -97,12 +97,14 @@ func (g *gpu) openHandle(h machine.Handle) (export, error) {
 	m := g.machine
 	e, err := parseHandle(h)
 	switch {
-	case err != nil || m.sharing.remoteContent[e.id] == nil:
-		return export{}, errors.New("the handle names nothing that another process has exported")
+	case err != nil:
+		return export{}, err
 	case h.Fabric && !m.hasIMEX(m.node):
 		return export{}, machine.ErrIMEX
 	case e.at.node != m.node && (!h.Fabric || m.domainOf(e.at.node) != m.domainOf(m.node)):
 		return export{}, errors.New("the handle is from a node that this one cannot reach")
+	case m.sharing.remoteContent[e.id] == nil:
+		return export{}, errors.New("the handle names nothing that another process has exported")
 	case !m.hasPeerAccess(g.at, e.at):
 		return export{}, machine.ErrUnsupported
 	}

@@ -13,12 +13,12 @@ import (
 
 // The two ends of a transfer are on different ranks, which share nothing but collectives. So the sender's token tells
 // the receiver where its buffer is and what it holds. The receiver announces each burst in the piggyback of the start
-// barrier, and every rank then knows all the traffic. The receiver works out when the data arrives.
+// barrier. The root counts the bursts on each link, and the receiver then works out when the data arrives.
 
 // networkState is a rank's knowledge of the network.
 type networkState struct {
-	// traffic holds the bursts that are posted, by the rank that receives them.
-	traffic map[int][]messageBurst
+	// loads holds those of this node's posted bursts, by the burst's ends.
+	loads map[messageBurst]linkLoads
 	// counters holds those of this node's NICs, by index.
 	counters   map[int]machine.NICCounters
 	ncclLoaded bool
@@ -28,7 +28,7 @@ type networkState struct {
 
 func newNetworkState() networkState {
 	return networkState{
-		traffic:  map[int][]messageBurst{},
+		loads:    map[messageBurst]linkLoads{},
 		counters: map[int]machine.NICCounters{},
 		kept:     map[string]bool{},
 	}
@@ -51,9 +51,8 @@ func decodeMessageBurst(args []int64) messageBurst {
 	}
 }
 
-// addTraffic notes a burst that a rank is about to receive, and counts it on this node's NICs.
-func (m *Machine) addTraffic(rank int, b messageBurst) {
-	m.network.traffic[rank] = append(m.network.traffic[rank], b)
+// addTraffic counts a burst on this node's NICs.
+func (m *Machine) addTraffic(b messageBurst) {
 	for _, p := range []port{b.out, b.in} {
 		if p.node != m.node {
 			continue
@@ -167,7 +166,7 @@ func (p *messenger) connect(end machine.End) (messageEnd, error) {
 
 func (p *messenger) Post(parts [][]machine.Walk) {
 	p.posted = parts
-	delete(p.network.traffic, p.rank)
+	clear(p.network.loads)
 	for i, e := range p.ends {
 		if e.Sends || len(parts[i]) == 0 {
 			continue
@@ -176,7 +175,6 @@ func (p *messenger) Post(parts [][]machine.Walk) {
 		for _, part := range parts[i] {
 			b.bytes += int64(part.Count) * part.Size
 		}
-		p.addTraffic(p.rank, b)
 		p.record(eventMessages, objectID{rank: int64(p.rank)}, b.encode()...)
 	}
 }
@@ -204,7 +202,6 @@ func (p *messenger) Run(deadline time.Duration) []machine.Outcome {
 		p.deliver(e, p.posted[i])
 	}
 	p.advance(end, nil)
-	delete(p.network.traffic, p.rank)
 	return outcomes
 }
 
@@ -236,20 +233,8 @@ func (p *messenger) rateOf(e messageEnd) float64 {
 	if p.nicHas(faultNICDead, e.out) {
 		return 0
 	}
-	var sharingOut, sharingIn, onRail float64
-	for _, bursts := range p.network.traffic {
-		for _, b := range bursts {
-			if b.out == e.out {
-				sharingOut++
-			}
-			if b.in == e.in {
-				sharingIn++
-			}
-			if b.in.nic == e.in.nic {
-				onRail++
-			}
-		}
-	}
+	loads := p.loadsOf(messageBurst{out: e.out, in: e.in})
+	sharingOut, sharingIn, onRail := loads[outOfNIC], loads[intoNIC], loads[railSwitches]
 	rate := min(p.portRate(e.out)/sharingOut, p.portRate(e.in)/sharingIn, p.memoryRate(e.src), p.memoryRate(e.memory.at))
 	if f, ok := p.fault(faultCongested, p.here()); ok {
 		// The switches always have room for one transfer.

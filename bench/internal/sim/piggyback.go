@@ -9,8 +9,7 @@ import (
 	"gpubw/bench/report"
 )
 
-// An event is something that one rank tells all the others. It travels as varints, because every rank decodes every
-// event of the job, and that is much of the time that a large simulation takes.
+// An event is something that one rank tells others. It travels as varints, because a large simulation has millions.
 type event struct {
 	kind eventKind
 	// id is the object that the event is about. In an event about a rank, only its rank is set.
@@ -29,7 +28,8 @@ const (
 	eventMapped                    // the change in the number of an allocation's mappings
 	eventFreed                     // none
 	eventJoined                    // the node and the index of a GPU that has joined a multicast object
-	eventMessages                  // a burst of messages that the rank is about to receive
+	eventMessages                  // a burst of messages that is about to arrive; once relayed, also its links' loads
+	eventNode                      // the rank's node
 )
 
 // record keeps an event for the next collective.
@@ -41,7 +41,7 @@ func (m *Machine) record(kind eventKind, id objectID, args ...int64) {
 // They count it as load on its links until this rank's next piggyback.
 func (m *Machine) Pack() []byte {
 	self := objectID{rank: int64(m.rank)}
-	packed := event{kind: eventClock, id: self, args: []int64{int64(math.Float64bits(m.now))}}.appendTo(nil)
+	packed := event{kind: eventNode, id: self, args: []int64{int64(m.node)}}.appendTo(m.packClock())
 	for _, q := range m.queues {
 		i := slices.IndexFunc(q.operations, func(op operation) bool { return op.work != nil })
 		if i >= 0 {
@@ -60,16 +60,17 @@ func (m *Machine) Pack() []byte {
 	return packed
 }
 
+func (m *Machine) packClock() []byte {
+	self := objectID{rank: int64(m.rank)}
+	return event{kind: eventClock, id: self, args: []int64{int64(math.Float64bits(m.now))}}.appendTo(nil)
+}
+
 // Unpack implements cluster.Piggyback.
-func (m *Machine) Unpack(packed []byte) {
-	r := eventReader{rest: packed}
+func (m *Machine) Unpack(relayed []byte) {
+	r := eventReader{rest: relayed}
 	args := make([]int64, 0, 16)
 	for len(r.rest) > 0 {
-		e := r.readEvent(args)
-		if e.kind == eventClock && e.id.rank == int64(m.rank) {
-			return // the root has passed this rank's own piggyback back to it
-		}
-		m.applyEvent(e)
+		m.applyEvent(r.readEvent(args))
 	}
 }
 
@@ -78,9 +79,8 @@ func (m *Machine) applyEvent(e event) {
 	case eventClock:
 		m.advance(math.Float64frombits(uint64(e.args[0]))+messageCost, nil)
 		m.clearRemoteFlows(int(e.id.rank))
-		delete(m.network.traffic, int(e.id.rank))
 	case eventMessages:
-		m.addTraffic(int(e.id.rank), decodeMessageBurst(e.args))
+		m.hearOfBurst(e.args)
 	case eventFlow:
 		m.addRemoteFlow(int(e.id.rank), m.flowOf(decodeFlow(e.args)))
 	case eventContent:

@@ -1,0 +1,182 @@
+package measure
+
+import (
+	"slices"
+
+	"gpubw/bench/internal/cluster"
+	"gpubw/bench/internal/machine"
+	"gpubw/bench/internal/plan"
+	"gpubw/bench/internal/sampling"
+	"gpubw/bench/report"
+)
+
+// This file is what the root tells the ranks, and how each gets only what concerns it.
+
+// concerns holds, by rank, the transfers of an attempt that the rank is told of, in the order of their ids.
+type concerns map[int][]*transfer
+
+// concernsOf tells a rank of all its node's transfers, since the node's NICs count them together. Where a measurement
+// needs all its transfers, a rank that has one must know of the others' failures too.
+func concernsOf(scope *plan.Scope, transfers []*transfer) concerns {
+	onNode := map[*plan.Node][]*transfer{}
+	for _, together := range inseparable(transfers) {
+		var nodes []*plan.Node
+		for _, t := range together {
+			nodes = append(nodes, scope.NodesOf(t.Transfer)...)
+		}
+		for _, node := range nodes {
+			alreadyTold := len(onNode[node]) > 0 && onNode[node][len(onNode[node])-1].id >= together[0].id
+			if !alreadyTold {
+				onNode[node] = append(onNode[node], together...)
+			}
+		}
+	}
+	byRank := concerns{}
+	for node, own := range onNode {
+		for _, rank := range node.Ranks {
+			byRank[rank] = own
+		}
+	}
+	return byRank
+}
+
+// inseparable cuts transfers into runs that stop together: those of a measurement that needs them all, or else one.
+func inseparable(transfers []*transfer) [][]*transfer {
+	var runs [][]*transfer
+	start := 0
+	for i, t := range transfers {
+		goesOn := t.whole && i+1 < len(transfers) && transfers[i+1].measurement == t.measurement
+		if !goesOn {
+			runs = append(runs, transfers[start:i+1])
+			start = i + 1
+		}
+	}
+	return runs
+}
+
+// An assignment starts an attempt.
+type assignment struct {
+	// Done is true, and the rest unset, when the root has nothing more to measure.
+	Done      bool           `json:",omitempty"`
+	Transport plan.Transport `json:",omitempty"`
+	Engine    report.Engine  `json:",omitempty"`
+	// TrialKernel is set in the trial of a variant.
+	TrialKernel machine.Kernel     `json:",omitempty"`
+	Transfers   []assignedTransfer `json:",omitempty"`
+	concerns    concerns
+}
+
+// An assignedTransfer is a transfer as it travels.
+type assignedTransfer struct {
+	plan.Transfer
+	ID, Measurement int
+	Ranks           transferRanks
+	Whole           bool           `json:",omitempty"`
+	Kernel          machine.Kernel `json:",omitempty"`
+	Failure         *failure       `json:",omitempty"`
+}
+
+// ShareOf implements cluster.Divided.
+func (a assignment) ShareOf(rank int) assignment {
+	a.Transfers = make([]assignedTransfer, len(a.concerns[rank]))
+	for i, t := range a.concerns[rank] {
+		a.Transfers[i] = assignedTransfer{
+			Transfer:    t.Transfer,
+			ID:          t.id,
+			Measurement: t.measurement,
+			Ranks:       t.ranks,
+			Whole:       t.whole,
+			Kernel:      t.kernel,
+			Failure:     t.failure,
+		}
+	}
+	return a
+}
+
+func (a assignment) transfers() []*transfer {
+	transfers := make([]*transfer, len(a.Transfers))
+	for i, t := range a.Transfers {
+		transfers[i] = &transfer{
+			Transfer:    t.Transfer,
+			id:          t.ID,
+			measurement: t.Measurement,
+			ranks:       t.Ranks,
+			whole:       t.Whole,
+			kernel:      t.Kernel,
+			failure:     t.Failure,
+		}
+	}
+	return transfers
+}
+
+// assign is a collective that gives each rank its share of the root's assignment.
+func (r *TestRun) assign(whole assignment) (assignment, error) {
+	r.concerns = whole.concerns
+	return cluster.Agree(r.group, r.name+": assign", cluster.Nothing{}, func([]cluster.Nothing) assignment {
+		return whole
+	})
+}
+
+// lead is a collective. The root calls work, and the other ranks make the attempts that it assigns them meanwhile.
+func (r *TestRun) lead(work func() error) error {
+	if r.group.IsRoot() {
+		if err := work(); err != nil {
+			return err
+		}
+	}
+	for {
+		assigned, err := r.assign(assignment{Done: true})
+		if err != nil || assigned.Done {
+			return err
+		}
+		run := r
+		if assigned.TrialKernel != "" {
+			run = r.trialOf(assigned.TrialKernel)
+		}
+		if err := run.newAttempt(assigned, nil).run(); err != nil {
+			return err
+		}
+	}
+}
+
+// A decision is the root's answer to the ranks' statuses.
+type decision struct {
+	// Statuses holds those that the ranks need.
+	Statuses []status `json:",omitempty"`
+	// Sampling is true while any transfer of the batch has another burst. Bursts then has one for each transfer that
+	// the receiver was assigned.
+	Sampling bool             `json:",omitempty"`
+	Bursts   []sampling.Burst `json:",omitempty"`
+	// AnyTimedOut concerns every rank: the one whose work hangs cannot unmap what any other has lent it.
+	AnyTimedOut bool `json:",omitempty"`
+
+	// The root keeps these. bursts and about are by the transfers' ids, and bursts is nil when sampling is over.
+	bursts   []sampling.Burst
+	about    map[int][]status
+	concerns concerns
+}
+
+// ShareOf implements cluster.Divided.
+func (d decision) ShareOf(rank int) decision {
+	share := decision{Sampling: d.bursts != nil, AnyTimedOut: d.AnyTimedOut}
+	for _, t := range d.concerns[rank] {
+		share.Statuses = append(share.Statuses, d.about[t.id]...)
+		if share.Sampling {
+			share.Bursts = append(share.Bursts, d.bursts[t.id])
+		}
+	}
+	return share
+}
+
+// exchange is a collective that passes statuses to the root, and to each rank its share of the decision.
+func (r *TestRun) exchange(step string, mine []status, decide func(all []status) decision) (decision, error) {
+	return cluster.Agree(r.group, r.name+": "+step, mine, func(each [][]status) decision {
+		d := decide(slices.Concat(each...))
+		d.concerns = r.concerns
+		d.about = map[int][]status{}
+		for _, s := range d.Statuses {
+			d.about[s.Transfer] = append(d.about[s.Transfer], s)
+		}
+		return d
+	})
+}
