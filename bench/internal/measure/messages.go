@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"gpubw/bench/internal/cluster"
 	"gpubw/bench/internal/machine"
 	"gpubw/bench/internal/plan"
 	"gpubw/bench/internal/sampling"
@@ -138,10 +137,8 @@ func (m *messages) connect(running []*transfer, prepared []status) []status {
 		m.counters = m.runner.machine.NICCounters()
 	}
 	// If a rank is lost, the next collective says so again.
-	all, _ := cluster.Agree(m.group, m.name+": connect", mine, func(each [][]status) []status {
-		return slices.Concat(each...)
-	})
-	return all
+	told, _ := m.exchange("connect", mine, func(all []status) decision { return decision{Statuses: all} })
+	return told.Statuses
 }
 
 func (m *messages) deadline() time.Duration {
