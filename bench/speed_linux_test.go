@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"gpubw/bench"
 	"gpubw/bench/report"
 )
 
@@ -35,6 +36,7 @@ func BenchmarkSimulated(b *testing.B) {
 	} {
 		b.Run(c.name+"/"+c.machine, func(b *testing.B) {
 			resetPeakMemory(b)
+			before := bench.CPUTime(b)
 			var r *report.Report
 			for b.Loop() {
 				if c.tests == nil {
@@ -45,6 +47,7 @@ func BenchmarkSimulated(b *testing.B) {
 			}
 			node := r.Nodes[0]
 			b.ReportMetric(r.DurationS, "simulated-s")
+			b.ReportMetric((bench.CPUTime(b)-before).Seconds()/float64(b.N), "CPU-s")
 			b.ReportMetric(peakMemoryBytes(b)/1e6, "peak-MB")
 			b.ReportMetric(float64(node.PinnedBytes>>20)/float64(len(node.GPUs)), "pinned-MiB/GPU")
 		})
