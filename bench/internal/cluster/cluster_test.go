@@ -101,6 +101,26 @@ func TestEachRankGetsItsShare(t *testing.T) {
 	}
 }
 
+// doubled is an answer of which each rank gets twice its own message.
+type doubled []int
+
+func (all doubled) ShareOf(rank int) doubled { return doubled{2 * all[rank]} }
+
+func TestSharesOfALargeJobAreNotMixedUp(t *testing.T) {
+	var ranks sync.WaitGroup
+	for rank, transport := range InProcess(100) {
+		ranks.Go(func() {
+			c := New(transport, Settings{Timeout: time.Minute, Now: func() time.Duration { return 0 }})
+			defer c.Close()
+			share, err := Agree(c.World(), "shares", rank, func(all []int) doubled { return all })
+			if err != nil || !slices.Equal(share, doubled{2 * rank}) {
+				t.Errorf("rank %d got %v, %v", rank, share, err)
+			}
+		})
+	}
+	ranks.Wait()
+}
+
 func namesLostRank(err error, rank int) bool {
 	var lost *LostError
 	if !errors.As(err, &lost) {
