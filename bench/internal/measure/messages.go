@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"gpubw/bench/internal/cluster"
 	"gpubw/bench/internal/machine"
 	"gpubw/bench/internal/plan"
 	"gpubw/bench/internal/sampling"
@@ -71,10 +70,10 @@ func (m *messages) request(e messageEnd, token string) machine.End {
 	end := machine.End{Op: e.Op, Sends: e.sends, Walk: e.Walk(), Token: token, Pair: e.pair()}
 	if e.sends {
 		end.Buffer = m.src[e.transfer].region()
-		end.Peer = m.scope.Owner(e.Transfer, e.Dst)
+		end.Peer = e.owner(e.Dst)
 	} else {
 		end.Buffer = m.dst[e.transfer].region()
-		end.Peer = m.scope.Owner(e.Transfer, e.Src)
+		end.Peer = e.owner(e.Src)
 	}
 	if d, ok := m.runner.devices[e.place()]; ok {
 		end.GPU = d.GPU
@@ -140,10 +139,8 @@ func (m *messages) connect(running []*transfer, prepared []status) []status {
 		m.countersAt = m.runner.machine.Now()
 	}
 	// If a rank is lost, the next collective says so again.
-	all, _ := cluster.Agree(m.group, m.name+": connect", mine, func(each [][]status) []status {
-		return slices.Concat(each...)
-	})
-	return all
+	told, _ := m.exchange("connect", mine, func(all []status) decision { return decision{Statuses: all} })
+	return told.Statuses
 }
 
 func (m *messages) deadline() time.Duration {

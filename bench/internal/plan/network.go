@@ -312,7 +312,7 @@ func (s *Scope) NodeOf(end report.Place) *Node {
 	return s.nodeAt(end)
 }
 
-// ForNetwork returns as little of the node as the network tests need, since every rank is sent every node.
+// ForNetwork returns as little of the node as the network tests need.
 func (n *Node) ForNetwork() *Node {
 	small := &Node{FreeBytes: n.FreeBytes, FreeOnGPU: n.FreeOnGPU}
 	small.Node = report.Node{Name: n.Name, Ranks: n.Ranks, Switches: n.Switches}

@@ -13,12 +13,12 @@ import (
 
 // The two ends of a transfer are on different ranks, which share nothing but collectives. So the sender's token tells
 // the receiver where its buffer is and what it holds. The receiver announces each burst in the piggyback of the start
-// barrier, and every rank then knows all the traffic. The receiver works out when the data arrives.
+// barrier. The root counts the bursts on each link, and the receiver then works out when the data arrives.
 
 // networkState is a rank's knowledge of the network.
 type networkState struct {
-	// traffic holds the bursts that are posted, by the rank that receives them.
-	traffic map[int][]messageBurst
+	// loads holds those of this node's posted bursts, by the burst's ends.
+	loads map[messageBurst]linkLoads
 	// counters holds those of this node's NICs, by index.
 	counters   map[int]machine.NICCounters
 	ncclLoaded bool
@@ -28,7 +28,7 @@ type networkState struct {
 
 func newNetworkState() networkState {
 	return networkState{
-		traffic:  map[int][]messageBurst{},
+		loads:    map[messageBurst]linkLoads{},
 		counters: map[int]machine.NICCounters{},
 		kept:     map[string]bool{},
 	}
@@ -51,9 +51,8 @@ func decodeMessageBurst(args []int64) messageBurst {
 	}
 }
 
-// addTraffic notes a burst that a rank is about to receive, and counts it on this node's NICs.
-func (m *Machine) addTraffic(rank int, b messageBurst) {
-	m.network.traffic[rank] = append(m.network.traffic[rank], b)
+// addTraffic counts a burst on this node's NICs.
+func (m *Machine) addTraffic(b messageBurst) {
 	for _, set := range []portSet{b.out, b.in} {
 		if set.node != m.node {
 			continue
@@ -84,21 +83,6 @@ func (m *Machine) countTraffic(p port, b messageBurst, bytes int64) {
 		counters.Retries += 1 + bytes>>22
 	}
 	m.network.counters[p.nic] = counters
-}
-
-// loadsOf counts the posted bursts on each of a burst's links.
-func (m *Machine) loadsOf(b messageBurst) (loads [networkLinkKinds]float64) {
-	own := m.linksOf(b)
-	for _, bursts := range m.network.traffic {
-		for _, other := range bursts {
-			for kind, link := range m.linksOf(other) {
-				if link == own[kind] {
-					loads[kind]++
-				}
-			}
-		}
-	}
-	return loads
 }
 
 // A messenger implements machine.Messenger.
@@ -196,7 +180,7 @@ func (p *messenger) connect(end machine.End) (messageEnd, error) {
 
 func (p *messenger) Post(parts [][]machine.Walk) {
 	p.posted = parts
-	delete(p.network.traffic, p.rank)
+	clear(p.network.loads)
 	for i, e := range p.ends {
 		if e.Sends || len(parts[i]) == 0 {
 			continue
@@ -205,7 +189,6 @@ func (p *messenger) Post(parts [][]machine.Walk) {
 		for _, part := range parts[i] {
 			b.bytes += int64(part.Count) * part.Size
 		}
-		p.addTraffic(p.rank, b)
 		p.record(eventMessages, objectID{rank: int64(p.rank)}, b.encode()...)
 	}
 }
@@ -233,7 +216,6 @@ func (p *messenger) Run(deadline time.Duration) []machine.Outcome {
 		p.deliver(e, p.posted[i])
 	}
 	p.advance(end, nil)
-	delete(p.network.traffic, p.rank)
 	return outcomes
 }
 

@@ -93,14 +93,15 @@ func onAll(jobs []*Job, run func(*Job, *cluster.Comm) error) []error {
 	return errs
 }
 
-var nodes = []string{"a", "a", "b", "b", "c", "c", "d", "d"}
+var nodes = map[int]string{0: "a", 1: "a", 2: "b", 3: "b", 4: "c", 5: "c", 6: "d", 7: "d"}
 
 func TestGroupsHaveTheirOwnRoots(t *testing.T) {
-	racks := []string{"x", "x", "y", "y", "x", "x", "y", "y"}
+	x, y := []int{0, 1, 4, 5}, []int{2, 3, 6, 7}
+	rackOf := [][]int{x, x, y, y, x, x, y, y}
 	jobs := formJob(t, len(nodes))
 	errs := onAll(jobs, func(j *Job, comm *cluster.Comm) error {
 		defer j.Finalize(patient)
-		for _, g := range []*cluster.Group{comm.Split(nodes), comm.Subgroup(racks), comm.World()} {
+		for _, g := range []*cluster.Group{comm.Split(nodes), comm.Subgroup(rackOf[j.Rank()]), comm.World()} {
 			members, err := cluster.Agree(g, "who", j.Rank(), slices.Clone[[]int])
 			if err != nil || !slices.Equal(members, g.Ranks()) {
 				return fmt.Errorf("rank %d got %v, %w", j.Rank(), members, err)
