@@ -59,13 +59,13 @@ func TestAnOutageThatOnePairMetIsBlamedOnThePortThatCountedIt(t *testing.T) {
 	bench.Judge(r)
 	wantFailures(t, r, bothEnds)
 
-	r.Nodes[2].NICs[0].NewErrors = 1
+	r.Nodes[2].NICs[0].LinkDowns = 1
 	bench.Judge(r)
-	wantFailures(t, r, "timeout [sim2/nic0]")
+	wantFailures(t, r, "nic-down [sim2/nic0]", "timeout [sim2/nic0]")
 
-	r.Nodes[1].NICs[0].NewErrors = 1
+	r.Nodes[1].NICs[0].LinkDowns = 1
 	bench.Judge(r)
-	wantFailures(t, r, bothEnds)
+	wantFailures(t, r, "nic-down [sim1/nic0]", "nic-down [sim2/nic0]", bothEnds)
 }
 
 func wantFailures(t *testing.T, r *report.Report, want ...string) {

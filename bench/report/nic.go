@@ -27,6 +27,8 @@ type NIC struct {
 	// Errors adds up its error counters at the start, and NewErrors is how far they rose while it was measured.
 	Errors    *int64 `json:"errors,omitempty"`
 	NewErrors int64  `json:"new_errors,omitempty"`
+	// LinkDowns counts the times that it lost its link during the network's tests.
+	LinkDowns int64 `json:"link_downs,omitempty"`
 	// RetriesPerS is how often RDMA had to send again while it was measured, since a packet was lost on the way.
 	RetriesPerS float64 `json:"retries_per_s,omitempty"`
 }

@@ -166,6 +166,16 @@ func TestNetworkWithADeadLink(t *testing.T) {
 	}
 }
 
+// TCP rides out so short an outage, and only the port's counter shows it.
+func TestSoakWithALinkThatComesBack(t *testing.T) {
+	const job = "exec gpubw soak --duration 12s -t network_host_memcpy_mpi -o r.json"
+	const flap = "until [ $(cat /sys/class/net/data0/statistics/tx_bytes) -gt 4000000 ]; do sleep 0.1; done; " +
+		"ip link set data0 down; ip link set data0 up"
+	p := netlab(t, "openmpi", "200mbit,200mbit,200mbit", "if [ $(hostname) = n2 ]; then ("+flap+") & fi; "+job)
+	p.wantExit(exitFault, "")
+	wantOnlyFailure(t, parseReport(t, p.file("r.json")), report.CodeNICDown, "n2/nic0")
+}
+
 func TestNetworkWithADeadLinkOverTCP(t *testing.T) {
 	const job = "exec gpubw --simulate gb200:3 -t 32,multinode* -b 4KiB..1GiB -i 200 --timeout 4s -o r.json"
 	const cut = "until grep -qs latency r.json; do sleep 0.1; done; tc qdisc replace dev data0 root pfifo limit 0"

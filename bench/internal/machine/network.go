@@ -38,6 +38,8 @@ type NICCounters struct {
 	SentOverIP, ReceivedOverIP int64
 	// Errors counts damage on the NIC's own link, and Retries the packets that were lost anywhere on their way.
 	Errors, Retries int64
+	// LinkDowns counts the times that the port has lost its link.
+	LinkDowns int64
 }
 
 // An End is one rank's part in a transfer between two ranks.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"gpubw/bench/internal/machine"
 	"gpubw/bench/internal/plan"
 	"gpubw/bench/report"
 )
@@ -20,8 +21,23 @@ type carrier struct {
 
 // A NICRise is how far a NIC's counters have risen, in the time for which it was measured.
 type NICRise struct {
-	Errors, Retries int64 `json:",omitempty"`
-	Time            time.Duration
+	Errors, Retries, LinkDowns int64 `json:",omitempty"`
+	Time                       time.Duration
+}
+
+// readNICCounters also counts the links that were lost since the last reading, be it between two measurements.
+func (r *Runner) readNICCounters() map[string]machine.NICCounters {
+	counters := r.machine.NICCounters()
+	for name, now := range counters {
+		before, wasRead := r.linkDowns[name]
+		r.linkDowns[name] = now.LinkDowns
+		if wasRead && now.LinkDowns > before {
+			rise := r.nicErrors[name]
+			rise.LinkDowns += now.LinkDowns - before
+			r.nicErrors[name] = rise
+		}
+	}
+	return counters
 }
 
 // carriers has nothing to tell for the transports that stay off the network.
@@ -34,7 +50,7 @@ func (m *messages) carriers(running []*transfer) []status {
 	node := m.scope.NodeOf(m.ends[0].place())
 	sent := map[string]int64{}
 	received := map[string]int64{}
-	for name, after := range m.runner.machine.NICCounters() {
+	for name, after := range m.runner.readNICCounters() {
 		if before, ok := m.counters[name]; ok {
 			sent[name] = after.Sent - before.Sent
 			received[name] = after.Received - before.Received

@@ -135,7 +135,7 @@ func (m *messages) connect(running []*transfer, prepared []status) []status {
 		for i, err := range m.runner.messenger.Connect(requests, m.deadline()) {
 			mine = appendFailure(mine, m.ends[i].transfer, m.failureOf(m.ends[i], err))
 		}
-		m.counters = m.runner.machine.NICCounters()
+		m.counters = m.runner.readNICCounters()
 		m.countersAt = m.runner.machine.Now()
 	}
 	// If a rank is lost, the next collective says so again.

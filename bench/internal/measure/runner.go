@@ -65,6 +65,8 @@ type Runner struct {
 	messenger machine.Messenger
 	// nicErrors holds how far the error counters of each NIC have risen under load, by its name.
 	nicErrors map[string]NICRise
+	// linkDowns holds each NIC's count of lost links, as it was last read.
+	linkDowns map[string]int64
 	// noNCCL says why NCCL has failed to start.
 	noNCCL string
 }
@@ -87,6 +89,7 @@ func New(m machine.Machine, rank int, s Settings) *Runner {
 		shared:   sharedResults{},
 
 		nicErrors: map[string]NICRise{},
+		linkDowns: map[string]int64{},
 	}
 }
 

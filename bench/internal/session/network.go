@@ -44,6 +44,7 @@ func addNetworkFacts(node *report.Node, all []rankResults) {
 		for _, rank := range node.Ranks {
 			rise := all[rank].Facts.NICErrors[nic.Name]
 			nic.NewErrors = max(nic.NewErrors, rise.Errors)
+			nic.LinkDowns = max(nic.LinkDowns, rise.LinkDowns)
 			// A few in a short test are no rate.
 			nic.RetriesPerS = max(nic.RetriesPerS, float64(rise.Retries)/max(1, rise.Time.Seconds()))
 		}

@@ -198,6 +198,7 @@ func (r *soakRecord) startRound(now time.Duration) {
 		n.NICs = slices.Clone(n.NICs)
 		for k := range n.NICs {
 			n.NICs[k].NewErrors = 0
+			n.NICs[k].LinkDowns = 0
 			n.NICs[k].RetriesPerS = 0
 		}
 	}

@@ -20,19 +20,19 @@ func (j *judgement) failureFindings(layer report.Aspect) []report.Finding {
 		}, j.suspectsOfFailure)
 		m := newMatrix(j.arrivals(layer, losses, nil), losses)
 		for _, c := range m.blame(slices.DeleteFunc(losses, j.followsFromAnother)) {
-			findings = append(findings, j.failureFinding(cause, m.narrowed(c, aloneCountedErrors)))
+			findings = append(findings, j.failureFinding(cause, m.narrowed(c, aloneLostLink)))
 		}
 	}
 	return findings
 }
 
-// aloneCountedErrors tells of an outage that was over before a second pair could meet it.
-func aloneCountedErrors(l loss, role int) bool {
-	return l.ends[role].countedErrors() && !l.ends[1-role].countedErrors()
+// aloneLostLink tells of an outage that was over before a second pair could meet it.
+func aloneLostLink(l loss, role int) bool {
+	return l.ends[role].lostLink() && !l.ends[1-role].lostLink()
 }
 
-func (e end) countedErrors() bool {
-	return slices.ContainsFunc(e.nics, func(nic *report.NIC) bool { return nic.NewErrors > 0 })
+func (e end) lostLink() bool {
+	return slices.ContainsFunc(e.nics, func(nic *report.NIC) bool { return nic.LinkDowns > 0 })
 }
 
 // suspectsOfFailure returns the GPUs or the host that a failure was traced to, or else the NICs at its ends.

@@ -61,6 +61,7 @@ func (top *topology) nicFindings(o report.Options) []report.Finding {
 	var findings []report.Finding
 	for node, nic := range top.allNICs() {
 		findings = append(findings, downNICFindings(node, nic, states[portOf(nic)])...)
+		findings = append(findings, top.lostLinkFindings(node, nic)...)
 		findings = append(findings, nicRateFindings(node, nic)...)
 		findings = append(findings, nicErrorFindings(node, nic)...)
 	}
@@ -73,7 +74,7 @@ func losesPackets(nic *report.NIC) bool { return nic.RetriesPerS > mostRetriesPe
 func nicErrorFindings(node *report.Node, nic *report.NIC) []report.Finding {
 	f := Finding(report.CodeNICErrors, report.SeverityWarn, "", nicPlace(node, nic))
 	switch {
-	case nic.NewErrors > 0:
+	case nic.NewErrors > nic.LinkDowns:
 		f.Message = fmt.Sprintf("the error counters of %s rose by %d while it was measured", nic.Name, nic.NewErrors)
 	case losesPackets(nic):
 		f.Message = fmt.Sprintf("%s had to send lost packets again %s times a second while it was measured",
@@ -115,6 +116,24 @@ func downNICFindings(node *report.Node, nic *report.NIC, like map[report.NICStat
 	}
 	if f.Severity == report.SeverityFail {
 		f.FailedPaths = []report.Aspect{report.AspectRail}
+	}
+	return []report.Finding{f}
+}
+
+// lostLinkFindings returns at most one, for a port that has been down and is up again. The traffic may only have paused.
+func (top *topology) lostLinkFindings(node *report.Node, nic *report.NIC) []report.Finding {
+	if nic.LinkDowns == 0 || nic.State != report.NICUp {
+		return nil
+	}
+	message := fmt.Sprintf("%s lost its link %d time(s) during the run", nic.Name, nic.LinkDowns)
+	f := Finding(report.CodeNICDown, report.SeverityFail, message, nicPlace(node, nic))
+	switch {
+	case isRail(*nic):
+		f.FailedPaths = []report.Aspect{report.AspectRail}
+	case slices.Contains(top.usualNICs[placeOf(node)], nic):
+		f.FailedPaths = []report.Aspect{report.AspectNetwork}
+	default:
+		f.Severity = report.SeverityWarn
 	}
 	return []report.Finding{f}
 }

@@ -2,7 +2,6 @@ package verdict
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -40,31 +39,30 @@ func tookIP(c *report.Cell, node *report.Node) bool {
 	return false
 }
 
-// noteUsualNICs prefers rails, since a partner that falls back makes a cell take another NIC.
+// noteUsualNICs prefers RDMA NICs. It passes over what a node with RDMA took to reach one without, which may be all that
+// has arrived from an end whose own NIC is dead.
 func (top *topology) noteUsualNICs(tests []report.Test) {
-	gpusUseRails := map[string]bool{}
-	for _, c := range allCells(tests) {
-		if len(c.NICs) == 0 {
-			continue
-		}
-		for _, p := range [...]report.Place{c.Src, c.Dst} {
-			node, ok := top.byName[p.Node()]
-			if ok && !hasRail(top.usualNICs[p]) && carriersOf(c, node) != nil {
-				top.usualNICs[p] = carriersOf(c, node)
-			}
-			if top.gpuAt[p] != nil && hasRail(top.usualNICs[p]) {
-				gpusUseRails[p.Node()] = true
+	usesRDMA := map[string]bool{}
+	for _, ofRDMA := range [...]bool{true, false} {
+		for _, c := range allCells(tests) {
+			ends := endsOf(c)
+			for role, p := range ends {
+				node, ok := top.byName[p.Node()]
+				if !ok || len(c.NICs) == 0 || areRDMA(top.usualNICs[p]) {
+					continue
+				}
+				nics := carriersOf(c, node)
+				isPartnersChoice := usesRDMA[p.Node()] && !usesRDMA[ends[1-role].Node()]
+				switch {
+				case ofRDMA && areRDMA(nics):
+					top.usualNICs[p] = nics
+					usesRDMA[p.Node()] = true
+				case !ofRDMA && nics != nil && !isPartnersChoice:
+					top.usualNICs[p] = nics
+				}
 			}
 		}
 	}
-	// A GPU whose own rail is dead may have reached only such a partner.
-	maps.DeleteFunc(top.usualNICs, func(p report.Place, nics []*report.NIC) bool {
-		return top.gpuAt[p] != nil && gpusUseRails[p.Node()] && !hasRail(nics)
-	})
-}
-
-func hasRail(nics []*report.NIC) bool {
-	return slices.ContainsFunc(nics, func(nic *report.NIC) bool { return isRail(*nic) })
 }
 
 // addRails notes which NICs each end uses, and makes those of the GPUs the children of their node's NICs.

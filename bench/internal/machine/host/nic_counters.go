@@ -23,6 +23,9 @@ var retryCounters = []string{"hw_counters/packet_seq_err", "hw_counters/local_ac
 func (s System) Counters(p Port) (machine.NICCounters, bool) {
 	var c machine.NICCounters
 	c.Errors, _ = s.errorCount(p)
+	portDowns, _ := s.sum(p.rdma, "counters/link_downed")
+	carrierDowns, _ := s.sum(p.netdev, "carrier_down_count")
+	c.LinkDowns = max(portDowns, carrierDowns)
 	sent, hasIP := s.sum(p.netdev, "statistics/tx_bytes")
 	received, _ := s.sum(p.netdev, "statistics/rx_bytes")
 	if p.rdma == "" {
