@@ -572,7 +572,7 @@ func TestAnOlderRunsFaultIsNamedWithItsRunAndItsGPU(t *testing.T) {
 		t.Fatal(err)
 	}
 	bench.Judge(merged)
-	if findings(merged) != warn(report.CodeMeasuredTwice, "sim0") {
+	if findings(merged) != info(report.CodeMeasuredTwice, "sim0") {
 		t.Fatal(findings(merged))
 	}
 	f := merged.Findings[0]

@@ -19,6 +19,7 @@ const (
 	CodeMemoryErrors = "memory-errors"
 	CodeXid          = "xid"
 	CodeMissingGPU   = "missing-gpu"
+	CodeMissingNode  = "missing-node"
 
 	// Something limits what was measured, or what the figures say.
 	CodePeerSlower    = "peer-slower"
@@ -65,6 +66,7 @@ const (
 	// Reading and merging saved results make these.
 	CodeImported      = "imported"
 	CodeMeasuredTwice = "measured-twice"
+	CodeGPUReplaced   = "gpu-replaced"
 	CodeSameHostname  = "same-hostname"
 	// CodeIncomparable is only ever a cell's cause: the program that measured it did not measure what the test says.
 	CodeIncomparable = "incomparable"

@@ -20,6 +20,7 @@ const (
 	AspectOtherGPUs Aspect = "other-gpus"     // the GPUs of a node that were not selected, and so have no index
 	AspectLinkState Aspect = "link-state"     // whether each link is as wide and as fast as it should be
 	AspectCounters  Aspect = "error-counters" // whether errors were counted under the load
+	AspectMinimum   Aspect = "min"            // whether a test reaches the rate that the options ask of it
 	AspectRun       Aspect = "run"            // whatever a run that was cut short had still to do
 
 	AspectOtherNodes Aspect = "other-nodes" // the rest of a job whose processes each ran alone

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"errors"
 	"reflect"
 	"slices"
@@ -11,9 +10,10 @@ import (
 // Merge joins reports from any number of nodes and runs, in time proportional to
 // their size. Simulated and measured ones are never joined.
 //
-// Nodes with one hostname are one node unless their GPUs differ; then the second
-// is called "a#2". Where runs measured the same thing, the one that started last
-// is kept, or the later argument if that does not decide. Findings tell of both.
+// Nodes with one hostname are one node, unless their GPUs show them to be two; then the
+// second is called "a#2". Where runs measured the same thing, the one that started last
+// is kept, or the later argument if that does not decide. A newer run of a part that
+// had a fault also replaces the older readings across it, and a note tells of the fault.
 // A node with runs of different dates gets a History of them all.
 // A test is marked as sampled, skipped or cut short only where no other run fills the gap.
 //
@@ -28,14 +28,26 @@ func Merge(reports ...*Report) (*Report, error) {
 		if r.Simulated != reports[0].Simulated {
 			return nil, errors.New("simulated and measured results are never merged")
 		}
-		runs[i] = &run{Report: r, number: i + 1, supersededOn: map[*mergedNode]bool{}}
+		if r.Excerpt && len(reports) == 1 {
+			return new(*r), nil
+		}
+		if r.Excerpt {
+			return nil, errors.New("a report that --only has cut down cannot be merged: give the whole one")
+		}
+		runs[i] = newRun(r, i+1)
 	}
 	nodes := mergeNodes(runs)
+	for _, r := range runs {
+		r.renameUnchecked()
+	}
+	markRechecked(runs)
 	tests, err := mergeTests(runs)
 	if err != nil {
 		return nil, err
 	}
 	merged := mergeHeaders(reports)
+	merged.Complete = !slices.ContainsFunc(runs, (*run).isUnfinished)
+	merged.Options.Nodes = nodesAskedFor(runs)
 	setDelays(runs, merged.StartedAt)
 	mergeHistories(runs, nodes)
 	for _, n := range nodes {
@@ -61,23 +73,97 @@ type run struct {
 	merged map[string]*mergedNode
 	// rename gives a place its name in the merged report.
 	rename func(Place) Place
-	// canonical is like rename, but gives a GPU one name even if the merged report lists it under two nodes.
-	canonical func(Place) Place
+	// slots finds the slot of each of its GPUs. outdated holds the GPUs whose readings no longer tell of that slot.
+	slots    map[Place]*slot
+	outdated map[Place]bool
+	tests    []*runTest
+	// culprits holds the places that it fails, in the merged report's names.
+	culprits map[Place]bool
+	// unchecked holds its gaps that are still open, in the merged report's names.
+	unchecked []Unchecked
+	// settled marks the findings on which newer runs have the last word.
+	settled []bool
 	// job is equal for two runs if they have the same nodes.
 	job string
 	// supersededOn holds the nodes on which another run's cells replace some of this one's.
 	supersededOn map[*mergedNode]bool
 }
 
+func newRun(saved *Report, number int) *run {
+	r := &run{
+		Report:       saved,
+		number:       number,
+		slots:        map[Place]*slot{},
+		outdated:     map[Place]bool{},
+		settled:      make([]bool, len(saved.Findings)),
+		supersededOn: map[*mergedNode]bool{},
+	}
+	for i := range saved.Tests {
+		t := &saved.Tests[i]
+		r.tests = append(r.tests, &runTest{run: r, test: t, superseded: make([]bool, len(t.Cells))})
+	}
+	return r
+}
+
+// sharesNode reports whether another run has one of its nodes. If none does, all its results stand.
+func (r *run) sharesNode() bool {
+	for _, n := range r.merged {
+		if n.isInSeveralRuns() {
+			return true
+		}
+	}
+	return false
+}
+
+// isUnfinished reports whether the run was cut short, and newer runs have not checked all its nodes since.
+func (r *run) isUnfinished() bool {
+	return !r.Complete && slices.ContainsFunc(r.unchecked, func(u Unchecked) bool { return u.What == AspectRun })
+}
+
+// triedLinks reports whether the run measured, or failed in the attempt. Any other saw the links idle, and so says less
+// about them.
+func (r *run) triedLinks() bool {
+	hasProblem := slices.ContainsFunc(r.Nodes, func(n Node) bool { return n.Problem != nil })
+	isStopped := hasProblem || r.Verdict == VerdictFail
+	return len(r.Tests) > 0 || isStopped && r.Options.Command != "doctor"
+}
+
+// nodesAskedFor adds up the --nodes of the runs. A run that shares a node with another asks for the same ones.
+func nodesAskedFor(runs []*run) int {
+	total := 0
+	counted := map[*mergedNode]bool{}
+	for _, r := range runs {
+		if r.Options.Nodes == 0 {
+			continue
+		}
+		isRepeat := false
+		for _, n := range r.merged {
+			isRepeat = isRepeat || counted[n]
+			counted[n] = true
+		}
+		if isRepeat {
+			total = max(total, r.Options.Nodes)
+		} else {
+			total += r.Options.Nodes
+		}
+	}
+	return total
+}
+
 // newestFirst returns the runs in order of precedence, and sets their ages.
 func newestFirst(runs []*run) []*run {
-	ordered := slices.Clone(runs)
-	slices.Reverse(ordered)
-	slices.SortStableFunc(ordered, func(a, b *run) int {
-		// A report without tests saw the links idle, so it says less about them.
-		withTestsFirst := cmp.Compare(min(len(b.Tests), 1), min(len(a.Tests), 1))
-		return cmp.Or(withTestsFirst, b.StartedAt.Compare(a.StartedAt))
-	})
+	byDate := slices.Clone(runs)
+	slices.Reverse(byDate)
+	slices.SortStableFunc(byDate, func(a, b *run) int { return b.StartedAt.Compare(a.StartedAt) })
+	var ordered, idle []*run
+	for _, r := range byDate {
+		if r.triedLinks() {
+			ordered = append(ordered, r)
+		} else {
+			idle = append(idle, r)
+		}
+	}
+	ordered = append(ordered, idle...)
 	for age, r := range ordered {
 		r.age = age
 	}
@@ -89,14 +175,12 @@ func mergeHeaders(reports []*Report) *Report {
 		Schema:    Schema,
 		Tool:      mergeTools(reports),
 		Simulated: reports[0].Simulated,
-		Complete:  true,
 		StartedAt: earliestStart(reports),
 		Options:   reports[0].Options,
 		Nodes:     []Node{},
 		Soak:      mergeSoak(reports),
 	}
 	for _, r := range reports {
-		merged.Complete = merged.Complete && r.Complete
 		merged.Options.keepCommon(r.Options)
 		var delay time.Duration
 		if !r.StartedAt.IsZero() {

@@ -10,10 +10,9 @@ import (
 func mergeFindings(runs []*run, nodes []*mergedNode) []Finding {
 	var findings []Finding
 	for _, r := range runs {
-		for _, f := range r.Findings {
-			superseded := r.recordSupersededFault(f)
-			if superseded && f.Code == CodeMissingGPU {
-				// Judging keeps such a finding, although the newer run may have the GPU again.
+		for i, f := range r.Findings {
+			r.recordOlderFault(f, r.settled[i])
+			if r.settled[i] {
 				continue
 			}
 			f.Where = renameAll(f.Where, r.rename)
@@ -30,21 +29,31 @@ func mergeFindings(runs []*run, nodes []*mergedNode) []Finding {
 		if n.supersededCells > 0 || len(n.olderFaults) > 0 {
 			findings = append(findings, n.measuredTwiceFinding())
 		}
+		for _, changed := range n.changedCards {
+			findings = append(findings, changed.finding())
+		}
 	}
 	return withoutRepeats(findings)
 }
 
-// mergeUnchecked joins what the runs left unchecked, each entry once.
+// renameUnchecked gives the run its gaps in the merged report's names.
+func (r *run) renameUnchecked() {
+	// A report that was put together by hand may not list its nodes as unfinished yet.
+	own := *r.Report
+	own.listUnfinished()
+	for _, u := range own.Unchecked {
+		u.Where = renameAll(u.Where, r.rename)
+		r.unchecked = append(r.unchecked, u)
+	}
+}
+
+// mergeUnchecked joins the runs' open gaps, each entry once.
 func mergeUnchecked(runs []*run) []Unchecked {
 	var merged []Unchecked
 	seen := map[string]bool{}
 	for _, r := range runs {
-		// A report that was put together by hand may not list its nodes as unfinished yet.
-		own := *r.Report
-		own.listUnfinished()
-		for _, u := range own.Unchecked {
-			u.Where = renameAll(u.Where, r.rename)
-			key := fmt.Sprintf("%q %q %q", u.What, u.Where, u.Reason)
+		for _, u := range r.unchecked {
+			key := fmt.Sprintf("%q %q %q %t", u.What, u.Where, u.Reason, u.Inconclusive)
 			if !seen[key] {
 				seen[key] = true
 				merged = append(merged, u)
@@ -54,22 +63,17 @@ func mergeUnchecked(runs []*run) []Unchecked {
 	return merged
 }
 
-// recordSupersededFault keeps a failure that newer cells may hide from the next judgement. It reports whether they may
-// on all of the failure's nodes.
-func (r *run) recordSupersededFault(f Finding) bool {
-	if f.Severity != SeverityFail || len(f.Where) == 0 {
-		return false
+// recordOlderFault keeps a failure as history, on the nodes where newer runs may hide it from the next judgement.
+func (r *run) recordOlderFault(f Finding, isSettled bool) {
+	if f.Severity != SeverityFail {
+		return
 	}
-	everywhere := true
 	for _, p := range f.Where {
 		n := r.merged[p.Node()]
-		if r.supersededOn[n] {
+		if isSettled || r.supersededOn[n] {
 			n.addOlderFault(r, f.Code, f.Where...)
-		} else {
-			everywhere = false
 		}
 	}
-	return everywhere
 }
 
 // An olderFault is what was wrong with a node in a run that a newer one supersedes.
@@ -97,6 +101,20 @@ func (f olderFault) String() string {
 	return text
 }
 
+func (c changedCard) finding() Finding {
+	f := Finding{
+		Code:     CodeGPUReplaced,
+		Severity: SeverityInfo,
+		Where:    []Place{c.slot.place()},
+		Message:  fmt.Sprintf("the GPU at %s is now %s, and an older run had %s there", c.old.pci, c.slot.uuid, c.old.uuid),
+		Advice:   "the old card's readings are left out, so run again whatever the report lists as unchecked",
+	}
+	if c.slot.isEmpty {
+		f.Message = fmt.Sprintf("there is no GPU at %s now, and an older run had %s there", c.old.pci, c.old.uuid)
+	}
+	return f
+}
+
 func withoutRepeats(findings []Finding) []Finding {
 	distinct := []Finding{}
 	seen := map[string]bool{}
@@ -113,24 +131,16 @@ func withoutRepeats(findings []Finding) []Finding {
 func sameHostnameFindings(nodes []*mergedNode) []Finding {
 	var reused orderedSet
 	where := map[string][]Place{}
-	overlap := map[string]bool{}
 	for _, n := range nodes {
 		where[n.Hostname] = append(where[n.Hostname], Place(n.Name))
-		if n.sharesGPUsWith != nil {
-			overlap[n.Hostname] = true
-		}
 		if n.hostnameReused {
 			reused.add(n.Hostname)
 		}
 	}
 	var findings []Finding
 	for _, hostname := range reused.list {
-		why := "have different GPUs"
-		if overlap[hostname] {
-			why = "have a card replaced or their GPUs numbered differently"
-		}
-		message := fmt.Sprintf("%d nodes are called %s but %s, so they are listed apart",
-			len(where[hostname]), hostname, why)
+		message := fmt.Sprintf("%d nodes are called %s but have different GPUs, so they are listed apart",
+			len(where[hostname]), hostname)
 		findings = append(findings, Finding{
 			Code:     CodeSameHostname,
 			Severity: SeverityInfo,
@@ -169,8 +179,6 @@ func (n *mergedNode) measuredTwiceFinding() Finding {
 			}
 		}
 	}
-	// A fault that comes and goes must not vanish behind one good run.
-	f.Severity = SeverityWarn
 	f.Message += "; an older run had faults: " + listSome(faults.list, len(faults.list))
 	return f
 }

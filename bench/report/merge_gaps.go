@@ -58,7 +58,7 @@ func (in *runTest) sampleOf(scope []*Node, own, all pairSet) (sample SampledPair
 	gpus := map[Place]bool{}
 	for _, n := range scope {
 		for _, g := range n.GPUs {
-			gpus[in.run.canonical(At(n.name(), PartGPU, g.Index))] = true
+			gpus[in.run.rename(At(n.name(), PartGPU, g.Index))] = true
 		}
 	}
 	count := all.countAmong(gpus)
@@ -88,14 +88,17 @@ func mixSamples(a *SampledPairs, b SampledPairs) *SampledPairs {
 // A pairSet holds ordered pairs of places, as the destinations of each source.
 type pairSet map[Place]map[Place]bool
 
-// pairsOf returns the pairs that the inputs have a cell for, by their canonical names. A cell that has no figure
+// pairsOf returns the pairs that the inputs have a cell for, by their merged names. A cell that has no figure
 // counts too, since it gives its own reason.
 func pairsOf(inputs ...*runTest) pairSet {
 	pairs := pairSet{}
 	for _, in := range inputs {
 		for i := range in.test.Cells {
-			src := in.run.canonical(in.test.Cells[i].Src)
-			dst := in.run.canonical(in.test.Cells[i].Dst)
+			if in.run.hasOutdatedEnd(&in.test.Cells[i]) {
+				continue
+			}
+			src := in.run.rename(in.test.Cells[i].Src)
+			dst := in.run.rename(in.test.Cells[i].Dst)
 			if pairs[src] == nil {
 				pairs[src] = map[Place]bool{}
 			}

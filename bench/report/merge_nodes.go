@@ -1,46 +1,45 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 )
 
-// A mergedNode is a node of the merged report.
+// A mergedNode is a node of the merged report. All but its GPUs is as the newest run saw it.
 type mergedNode struct {
 	Node
-	// sharesGPUsWith is the node that has some of its GPUs but could not be joined with it, because a card was
-	// replaced or the GPUs were numbered differently.
-	sharesGPUsWith *mergedNode
-	// lastRun is the run that was last added to it. Two nodes of one run are never joined.
-	lastRun *run
+	slots []*slot
+	// newest is the first run that was added to it, and lastRun the last. Two nodes of one run are never joined.
+	newest, lastRun *run
 	// hostnameReused is true if its hostname is also that of a node from another run.
 	hostnameReused bool
+	// lendsSlot is true if a run that is joined to another node also has one of its cards.
+	lendsSlot bool
 	// supersededCells counts the cells that newer ones replace.
 	supersededCells int
 	olderFaults     []olderFault
+	changedCards    []changedCard
 }
+
+// isInSeveralRuns reports whether there is anything to choose between.
+func (n *mergedNode) isInSeveralRuns() bool { return n.newest != n.lastRun || n.lendsSlot }
 
 // A card is a physical GPU. The hostname is part of it because a GPU that moved to another machine is on other links.
 type card struct{ host, uuid string }
 
-// A cardLocation is where a card is in the merged report.
-type cardLocation struct {
-	node  *mergedNode
-	index int
-}
-
 // A nodeMerger decides which nodes of the runs are the same machine.
 type nodeMerger struct {
 	// cards has each GPU with a UUID, where the newest run saw it.
-	cards  map[card]cardLocation
+	cards  map[card]*slot
 	byHost map[string][]*mergedNode
 }
 
 // mergeNodes returns the merged nodes in order of appearance, and fills in how each run's places translate.
 func mergeNodes(runs []*run) []*mergedNode {
-	m := nodeMerger{cards: map[card]cardLocation{}, byHost: map[string][]*mergedNode{}}
+	m := nodeMerger{cards: map[card]*slot{}, byHost: map[string][]*mergedNode{}}
 	for _, r := range newestFirst(runs) {
 		r.merged = make(map[string]*mergedNode, len(r.Nodes))
 		for i := range r.Nodes {
@@ -48,63 +47,71 @@ func mergeNodes(runs []*run) []*mergedNode {
 			merged := m.add(r, n)
 			merged.lastRun = r
 			r.merged[n.name()] = merged
-			m.recordCards(n, merged)
+			m.addGPUs(r, n, merged)
 		}
 	}
 	nodes := nameNodes(runs)
+	for _, n := range nodes {
+		n.numberSlots()
+	}
+	for _, n := range nodes {
+		n.listGPUs()
+	}
 	for _, r := range runs {
 		r.rename = memoize(r.mergedPlace)
-		r.canonical = memoize(m.canonicalPlaces(r))
 		r.job = r.jobKey()
 	}
 	return nodes
 }
 
-// add joins a node to the merged node that it is, or else makes a new one.
+// add returns the merged node that n is, or else makes a new one.
 func (m *nodeMerger) add(r *run, n *Node) *mergedNode {
 	sameHost := m.byHost[n.host()]
-	withSameGPU := m.nodeWithGPUOf(n)
-	candidate := withSameGPU
-	if candidate == nil && len(sameHost) == 1 && n.host() != nameless {
-		candidate = sameHost[0]
+	same := m.nodeWithCardOf(n)
+	if same == nil && len(sameHost) == 1 && n.host() != nameless && sameHost[0].canBe(r, n) {
+		same = sameHost[0]
 	}
-	if candidate != nil && candidate.lastRun != r && candidate.agreesWith(n) {
-		candidate.addOlder(r, n)
-		return candidate
+	if same != nil && same.lastRun != r {
+		same.addOlder(r, n)
+		return same
 	}
-	added := &mergedNode{Node: *n, hostnameReused: len(sameHost) > 0 && sameHost[0].lastRun != r}
-	added.GPUs = append([]GPU{}, n.GPUs...)
-	if withSameGPU != nil {
-		added.sharesGPUsWith = cmp.Or(withSameGPU.sharesGPUsWith, withSameGPU)
-	}
+	added := &mergedNode{Node: *n, newest: r}
+	added.hostnameReused = len(sameHost) > 0 && sameHost[0].lastRun != r
 	m.byHost[n.host()] = append(sameHost, added)
 	return added
 }
 
-// nodeWithGPUOf returns the merged node that has one of n's cards, if there is one.
-func (m *nodeMerger) nodeWithGPUOf(n *Node) *mergedNode {
-	for _, g := range n.GPUs {
-		if location, ok := m.cards[card{host: n.host(), uuid: g.UUID}]; ok {
-			return location.node
+// nodeWithCardOf returns the merged node that has one of n's cards, if there is one.
+func (m *nodeMerger) nodeWithCardOf(n *Node) *mergedNode {
+	for _, g := range n.seenGPUs() {
+		known := m.cards[card{host: n.host(), uuid: g.uuid}]
+		if known != nil {
+			return known.node
 		}
 	}
 	return nil
 }
 
-func (m *nodeMerger) recordCards(n *Node, merged *mergedNode) {
-	for _, g := range n.GPUs {
-		c := card{host: n.host(), uuid: g.UUID}
-		if _, known := m.cards[c]; !known && g.UUID != "" {
-			m.cards[c] = cardLocation{node: merged, index: g.Index}
-		}
-	}
-}
+// leastRepairTime tells a node whose cards were all replaced from two that have one hostname and ran in turn.
+const leastRepairTime = 10 * time.Minute
 
-// agreesWith reports whether no index means two GPUs, and no GPU has two indices.
-func (n *mergedNode) agreesWith(other *Node) bool {
-	for i := range n.GPUs {
-		for k := range other.GPUs {
-			if conflict(&n.GPUs[i], &other.GPUs[k]) {
+// canBe reports whether an older node that has this one's hostname, and none of its cards, is the same machine.
+func (n *mergedNode) canBe(r *run, older *Node) bool {
+	hadTime := !r.StartedAt.IsZero() && n.lastRun.StartedAt.Sub(r.StartedAt) >= leastRepairTime
+	mayBeRepaired := hadTime && !strings.HasPrefix(n.host(), "localhost")
+	for _, g := range older.seenGPUs() {
+		for _, s := range n.slots {
+			isOtherCard := knownDifferent(s.uuid, g.uuid)
+			isOtherModel := knownDifferent(s.name, g.name)
+			switch {
+			case knownEqual(s.pci, g.pci):
+				if isOtherModel || isOtherCard && !mayBeRepaired {
+					return false
+				}
+			case s.index != g.index:
+			case n.hasOnBus(g.pci) && !isOtherModel:
+				// Each run saw other GPUs of the node, and counted them from 0.
+			case isOtherCard, isOtherModel, knownDifferent(s.pci, g.pci):
 				return false
 			}
 		}
@@ -112,43 +119,20 @@ func (n *mergedNode) agreesWith(other *Node) bool {
 	return true
 }
 
-// conflict reports whether two runs' GPUs cannot both be in one node.
-func conflict(a, b *GPU) bool {
-	if a.Index != b.Index {
-		return knownEqual(a.UUID, b.UUID) || knownEqual(a.PCI, b.PCI)
-	}
-	if knownEqual(a.UUID, b.UUID) {
-		return false
-	}
-	return knownDifferent(a.UUID, b.UUID) || knownDifferent(a.PCI, b.PCI) || knownDifferent(a.Name, b.Name)
-}
-
 // knownEqual and knownDifferent ignore case, and are both false if either identifier is unknown.
 func knownEqual(a, b string) bool     { return a != "" && strings.EqualFold(a, b) }
 func knownDifferent(a, b string) bool { return a != "" && b != "" && !strings.EqualFold(a, b) }
 
-// addOlder adds the GPUs that only an older run knows. All else stays as the newest run saw it.
+// addOlder takes from an older run what still holds: the rates that it asked of the node, and its fault as history.
 func (n *mergedNode) addOlder(r *run, older *Node) {
 	if older.Problem != nil && n.Problem == nil {
 		n.addOlderFault(r, older.Problem.Code, Place(older.name()))
 	}
-	for _, g := range older.GPUs {
-		if !n.hasGPU(g.Index) {
-			n.GPUs = append(n.GPUs, g)
-		}
+	if len(older.Min) > 0 {
+		rates := maps.Clone(older.Min)
+		maps.Copy(rates, n.Min)
+		n.Min = rates
 	}
-	slices.SortFunc(n.GPUs, func(a, b GPU) int { return cmp.Compare(a.Index, b.Index) })
-	for _, untested := range older.Untested {
-		listed := slices.ContainsFunc(n.Untested, func(g UntestedGPU) bool { return g.Index == untested.Index })
-		if !listed && !n.hasGPU(untested.Index) {
-			// The slice is still that of the newest run's report, which must not change.
-			n.Untested = append(slices.Clip(n.Untested), untested)
-		}
-	}
-}
-
-func (n *Node) hasGPU(index int) bool {
-	return slices.ContainsFunc(n.GPUs, func(g GPU) bool { return g.Index == index })
 }
 
 // nameNodes gives each merged node its hostname, with a number if that is taken. It returns them in order of
@@ -179,30 +163,15 @@ func nameNodes(runs []*run) []*mergedNode {
 }
 
 func (r *run) mergedPlace(p Place) Place {
-	if n, ok := r.merged[p.Node()]; ok {
+	s := r.slots[p]
+	n := r.merged[p.Node()]
+	switch {
+	case s != nil:
+		return s.place()
+	case n != nil:
 		return p.on(n.Name)
 	}
 	return p
-}
-
-// canonicalPlaces returns a run's canonical function.
-func (m *nodeMerger) canonicalPlaces(r *run) func(Place) Place {
-	gpus := map[Place]Place{}
-	for i := range r.Nodes {
-		n := &r.Nodes[i]
-		for _, g := range n.GPUs {
-			if location, ok := m.cards[card{host: n.host(), uuid: g.UUID}]; ok {
-				gpus[At(n.name(), PartGPU, g.Index)] = At(location.node.Name, PartGPU, location.index)
-			}
-		}
-	}
-	return func(p Place) Place {
-		n := r.merged[p.Node()]
-		if n != nil && n.sharesGPUsWith != nil && !p.isOneGPU() {
-			return p.on(n.sharesGPUsWith.Name)
-		}
-		return cmp.Or(gpus[p], r.rename(p))
-	}
 }
 
 func (r *run) jobKey() string {

@@ -27,6 +27,12 @@ func TestMergeKeepsOneResultOfEachThing(t *testing.T) {
 		r.Nodes[0].Name = ""
 		return r
 	}
+	inSlots := func(r *report.Report) *report.Report {
+		for i := range r.Nodes[0].GPUs {
+			r.Nodes[0].GPUs[i].PCI = fmt.Sprintf("0000:%02x:00.0", i)
+		}
+		return r
+	}
 	fromHost1 := func(c *report.Cell) { c.Src = "a/host1" }
 	type reports = []*report.Report
 	for name, tc := range map[string]struct {
@@ -59,19 +65,19 @@ func TestMergeKeepsOneResultOfEachThing(t *testing.T) {
 		"an old failure": {
 			reports:  reports{lastCell(machine("a", "x", 1), fail), machine("a", "x", 2)},
 			cells:    "a/gpu0=2",
-			findings: "warn measured-twice [a]",
+			findings: "info measured-twice [a]",
 		},
 		"an old finding": {
 			reports: reports{with(machine("a", "x", 1), func(r *report.Report) {
 				r.Findings = []report.Finding{{Code: "slow", Severity: report.SeverityFail, Where: []report.Place{"a/gpu0"}}}
 			}), machine("a", "x", 2)},
 			cells:    "a/gpu0=2",
-			findings: "fail slow [a/gpu0]; warn measured-twice [a]",
+			findings: "fail slow [a/gpu0]; info measured-twice [a]",
 		},
 		"an old driver fault": {
 			reports:  reports{withoutDriver(machine("a", "x")), machine("a", "x", 2)},
 			cells:    "a/gpu0=2",
-			findings: "warn measured-twice [a]",
+			findings: "info measured-twice [a]",
 		},
 		"a new skip": {
 			reports: reports{machine("a", "x", 1), lastCell(machine("a", "x", 2), skip)},
@@ -87,14 +93,19 @@ func TestMergeKeepsOneResultOfEachThing(t *testing.T) {
 			findings: "info same-hostname [a a#2 a#3]; info measured-twice [a#2]",
 		},
 		"a replaced card": {
-			reports:  reports{machine("a", "x", 1, 2), withUUID(machine("a", "x", 3, 4), 1, "GPU-new")},
-			cells:    "a#2/gpu0=3 a#2/gpu1=4 a/gpu1=2",
-			findings: "info same-hostname [a a#2]; info measured-twice [a]",
+			reports:  reports{inSlots(machine("a", "x", 1, 2)), withUUID(inSlots(machine("a", "x", 3, 4)), 1, "GPU-new")},
+			cells:    "a/gpu0=3 a/gpu1=4",
+			findings: "info measured-twice [a]; info gpu-replaced [a/gpu1]",
+		},
+		"other cards in the same slots, at the same time": {
+			reports:  reports{inSlots(machine("a", "x", 1)), inSlots(machine("a", "y", 2))},
+			cells:    "a#2/gpu0=2 a/gpu0=1",
+			findings: "info same-hostname [a a#2]",
 		},
 		"a renumbered card": {
 			reports:  reports{machine("a", "x", 1, 2), withUUID(machine("a", "x", 3), 0, "GPU-x-1")},
-			cells:    "a#2/gpu0=3 a/gpu0=1",
-			findings: "info same-hostname [a a#2]; info measured-twice [a]",
+			cells:    "a/gpu0=3 a/gpu1=1",
+			findings: "info measured-twice [a]",
 		},
 		"a buffer on another NUMA node": {
 			reports:  reports{machine("a", "x", 1), lastCell(machine("a", "x", 2), fromHost1)},

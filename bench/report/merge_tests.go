@@ -19,15 +19,14 @@ func mergeTests(runs []*run) ([]Test, error) {
 	var names orderedSet
 	byName := map[string][]*runTest{}
 	for _, r := range runs {
-		for i := range r.Tests {
-			t := &r.Tests[i]
-			name := t.Name
-			if t.hasSums() && detailed[name] {
+		for _, in := range r.tests {
+			name := in.test.Name
+			if in.test.hasSums() && detailed[name] {
 				// Among single results, a node's sum would spoil every statistic.
 				name += "_sum"
 			}
 			names.add(name)
-			byName[name] = append(byName[name], &runTest{run: r, test: t, superseded: make([]bool, len(t.Cells))})
+			byName[name] = append(byName[name], in)
 		}
 	}
 	tests := make([]Test, 0, len(names.list))
@@ -65,6 +64,10 @@ func mergeTest(name string, inputs []*runTest) (Test, error) {
 	}
 	t.mergeDescriptions(inputs)
 	t.Cells = mergeCells(inputs)
+	if len(t.Cells) == 0 && slices.ContainsFunc(inputs, func(in *runTest) bool { return len(in.test.Cells) > 0 }) {
+		t.Status = Skipped
+		t.Reason = "its readings are from before a newer run of the same parts"
+	}
 	t.Summarize()
 	t.SampledPairs = mergeSampledPairs(inputs, &t)
 	t.SkippedOn = mergeSkippedOn(inputs, &t)
@@ -102,6 +105,7 @@ func mergeCells(inputs []*runTest) []Cell {
 		for i := range in.test.Cells {
 			if !in.superseded[i] {
 				cells = append(cells, in.test.Cells[i].renamed(in.run.rename))
+				in.run.clearSoundEnd(&in.test.Cells[i], &cells[len(cells)-1])
 			}
 		}
 		if in.test.Status == Failed && len(in.test.Cells) == 0 && len(inputs) > 1 {
@@ -117,15 +121,23 @@ func mergeCells(inputs []*runTest) []Cell {
 
 // markSuperseded marks the cells that a newer run also has, and counts the others.
 func markSuperseded(inputs []*runTest) (kept int) {
-	byNUMA := slices.ContainsFunc(inputs, func(in *runTest) bool { return in.test.byNUMA() })
-	newestFirst := slices.SortedFunc(slices.Values(inputs), func(a, b *runTest) int { return a.run.age - b.run.age })
+	var newestFirst []*runTest
+	for _, in := range inputs {
+		if in.run.sharesNode() {
+			newestFirst = append(newestFirst, in)
+		} else {
+			kept += len(in.test.Cells)
+		}
+	}
+	slices.SortFunc(newestFirst, func(a, b *runTest) int { return a.run.age - b.run.age })
+	byNUMA := slices.ContainsFunc(newestFirst, func(in *runTest) bool { return in.test.byNUMA() })
 	owners := cellOwners{paths: map[path]pathOwner{}, sizes: map[pathSize]*runTest{}}
 	// A skip is no result, so even an older run's result replaces it.
 	for _, skipped := range [...]bool{false, true} {
 		for _, in := range newestFirst {
 			for i := range in.test.Cells {
 				c := &in.test.Cells[i]
-				if (c.Status == Skipped) != skipped {
+				if in.superseded[i] || (c.Status == Skipped) != skipped {
 					continue
 				}
 				if owners.claim(in.run.pathOf(c, byNUMA), c.Bytes, in) {
@@ -141,7 +153,7 @@ func markSuperseded(inputs []*runTest) (kept int) {
 
 // pathOf returns a cell's path in a form that is equal in all runs that measured it.
 func (r *run) pathOf(c *Cell, byNUMA bool) path {
-	p := pathOf(c, byNUMA, r.canonical)
+	p := pathOf(c, byNUMA, r.rename)
 	if c.Src.Node() == anyNode && c.Dst.Node() == anyNode {
 		// The places of a whole job's total do not say which job it is.
 		p.by = Place(r.job)
@@ -189,13 +201,16 @@ func (o *cellOwners) claim(p path, bytes int64, in *runTest) bool {
 
 // supersede marks a cell as replaced, and records that for the finding measured-twice.
 func (in *runTest) supersede(i int) {
+	if in.superseded[i] {
+		return
+	}
 	in.superseded[i] = true
 	c := &in.test.Cells[i]
 	r := in.run
 	if c.Status == Skipped || len(r.Nodes) == 0 {
 		return
 	}
-	n := cmp.Or(r.merged[c.By.Node()], r.merged[c.Src.Node()], r.merged[c.Dst.Node()], r.merged[r.Nodes[0].name()])
+	n := r.nodeRunAgain(c)
 	n.supersededCells++
 	r.supersededOn[n] = true
 	// A failure that was traced has a finding, which names its GPU better.
@@ -203,6 +218,17 @@ func (in *runTest) supersede(i int) {
 	if c.Status == Failed && !traced {
 		n.addOlderFault(r, in.test.Name, c.By)
 	}
+}
+
+// nodeRunAgain returns the node whose newer run has replaced a cell. A total of the whole job goes with its first node.
+func (r *run) nodeRunAgain(c *Cell) *mergedNode {
+	for _, p := range [...]Place{c.By, c.Src, c.Dst} {
+		n := r.merged[p.Node()]
+		if n != nil && n.newest != r {
+			return n
+		}
+	}
+	return cmp.Or(r.merged[c.By.Node()], r.merged[r.Nodes[0].name()])
 }
 
 func (c *Cell) renamed(rename func(Place) Place) Cell {

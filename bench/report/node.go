@@ -56,6 +56,8 @@ type Node struct {
 	// Ungated says why work could not be queued behind a gate, which puts
 	// launch cost into the timing.
 	Ungated string `json:"ungated,omitempty"`
+	// Min is the Min of the options, as it applies to this node. Merged runs may have asked different rates of theirs.
+	Min map[string]float64 `json:"min,omitempty"`
 	// History is set by a soak, and where runs of different dates are merged.
 	History *History `json:"history,omitempty"`
 }
@@ -75,6 +77,8 @@ type Problem struct {
 	Code   string `json:"code"`
 	Reason string `json:"reason"`
 	Advice string `json:"advice,omitempty"`
+	// Masked is true when CUDA_VISIBLE_DEVICES leaves no GPU, which shows no fault of the node.
+	Masked bool `json:"masked,omitempty"`
 }
 
 // An UntestedGPU is a GPU that could not be used.

@@ -41,6 +41,9 @@ type Report struct {
 	Coverage []Coverage `json:"coverage,omitempty"`
 	// Unchecked says what the verdict does not cover.
 	Unchecked []Unchecked `json:"unchecked,omitempty"`
+	// Excerpt is true when nodes were left out after judging. Cells may name them, and the report cannot be judged
+	// again or merged.
+	Excerpt bool `json:"excerpt,omitempty"`
 	// Soak is set in the report of one soak.
 	Soak *Soak `json:"soak,omitempty"`
 	// Timeline is filled only in a traced run, and is not saved with the report.
@@ -65,9 +68,13 @@ type Options struct {
 	// DurationS is how long a soak was to run.
 	DurationS float64 `json:"duration_s,omitempty"`
 	// GPUs is the number of GPUs that every node must have.
-	GPUs    int    `json:"gpus,omitempty"`
-	Size    string `json:"size,omitempty"`
-	Samples int    `json:"samples,omitempty"`
+	GPUs int `json:"gpus,omitempty"`
+	// Nodes is the number of nodes that the report must have.
+	Nodes int `json:"nodes,omitempty"`
+	// Min holds the least GB/s that every reading of a test must reach, by the test's name.
+	Min     map[string]float64 `json:"min,omitempty"`
+	Size    string             `json:"size,omitempty"`
+	Samples int                `json:"samples,omitempty"`
 	// Copies is a fixed number of copies in each sample.
 	Copies           int      `json:"copies,omitempty"`
 	Kernel           string   `json:"kernel,omitempty"`

@@ -162,6 +162,10 @@ type Cell struct {
 	InRound bool `json:"in_round,omitempty"`
 	// FollowUp is true when the pair was added to the test, to find out which end of other pairs is to blame.
 	FollowUp bool `json:"follow_up,omitempty"`
+	// SrcCleared and DstCleared say that the cell's run found the other end at fault. Merging sets them where it has
+	// dropped some of the cells that showed this.
+	SrcCleared bool `json:"src_cleared,omitempty"`
+	DstCleared bool `json:"dst_cleared,omitempty"`
 	// FirstValue is the reading that looked low, when Value is from measuring again alone.
 	FirstValue float64 `json:"first_value,omitempty"`
 

@@ -28,7 +28,7 @@ func (r *Report) validate() error {
 			return fmt.Errorf("node %q: %w", n.Name, err)
 		}
 	}
-	nodes[anyNode] = true
+	isKnown := func(node string) bool { return nodes[node] || node == anyNode || r.Excerpt }
 	tests := map[string]bool{}
 	for i := range r.Tests {
 		t := &r.Tests[i]
@@ -36,7 +36,7 @@ func (r *Report) validate() error {
 			return fmt.Errorf("two tests are called %q", t.Name)
 		}
 		tests[t.Name] = true
-		if err := t.validate(nodes); err != nil {
+		if err := t.validate(isKnown); err != nil {
 			return fmt.Errorf("test %q: %w", t.Name, err)
 		}
 	}
@@ -65,7 +65,7 @@ func (n *Node) validate() error {
 	return n.History.validate()
 }
 
-func (t *Test) validate(nodes map[string]bool) error {
+func (t *Test) validate(isKnown func(node string) bool) error {
 	switch {
 	case t.Name == "":
 		return errors.New("it has no name")
@@ -77,7 +77,7 @@ func (t *Test) validate(nodes map[string]bool) error {
 		return errors.New("it is measured but has no cells")
 	}
 	for i := range t.Cells {
-		if err := t.Cells[i].validate(nodes); err != nil {
+		if err := t.Cells[i].validate(isKnown); err != nil {
 			return fmt.Errorf("cell %d: %w", i, err)
 		}
 	}
@@ -87,9 +87,9 @@ func (t *Test) validate(nodes map[string]bool) error {
 // The engine decides which floor a cell is held to, so a misspelt one could pass a slow cell.
 var engines = []Engine{EngineCE, EngineSM, EngineTMA, EngineCPU, EngineMPI, EngineNCCL}
 
-func (c *Cell) validate(nodes map[string]bool) error {
+func (c *Cell) validate(isKnown func(node string) bool) error {
 	for _, p := range [...]Place{c.Src, c.Dst, c.By} {
-		if !nodes[p.Node()] {
+		if !isKnown(p.Node()) {
 			return fmt.Errorf("%q is on none of the report's nodes", p)
 		}
 	}

@@ -259,10 +259,21 @@ func (j *judgement) lossesOf(layer report.Aspect, picks func(*reading) bool, sus
 	var losses []loss
 	for _, r := range j.bad {
 		if r.layer() == layer && picks(r) {
-			losses = append(losses, loss{reading: r, suspects: suspects(r)})
+			losses = append(losses, loss{reading: r, suspects: r.withoutClearedEnd(suspects(r))})
 		}
 	}
 	return losses
+}
+
+// withoutClearedEnd takes from the suspects an end that the reading's own run found sound.
+func (r *reading) withoutClearedEnd(suspects pair) pair {
+	switch {
+	case r.cell.SrcCleared:
+		return pair{suspects[receiver], suspects[receiver]}
+	case r.cell.DstCleared:
+		return pair{suspects[sender], suspects[sender]}
+	}
+	return suspects
 }
 
 // finding blames a culprit.

@@ -56,7 +56,7 @@ func TestEveryFindingHasItsSection(t *testing.T) {
 }
 
 func TestEveryFindingHasAdvice(t *testing.T) {
-	ownAdvice := []string{report.CodeImported, report.CodeMeasuredTwice, report.CodeSameHostname}
+	ownAdvice := []string{report.CodeImported, report.CodeMeasuredTwice, report.CodeSameHostname, report.CodeGPUReplaced}
 	for _, code := range findingCodes(t) {
 		if Finding(code, report.SeverityInfo, "").Advice == "" && !slices.Contains(ownAdvice, code) {
 			t.Errorf("%s has no advice", code)
