@@ -43,9 +43,15 @@ func Inspect(ctx context.Context, o Options) (*report.Report, error) {
 }
 
 // Judge works out a report's ceilings, verdicts and findings afresh, as after merging.
-// If r.Options.GPUs is set, every node must have that many GPUs.
+// It holds the report to the GPUs, Nodes and Min of r.Options.
 func Judge(r *report.Report) {
 	verdict.Judge(r)
+}
+
+// Excerpt judges a report as Judge does, and returns what it says of the nodes with these names. The report must
+// not be an excerpt itself.
+func Excerpt(r *report.Report, nodes []string) *report.Report {
+	return verdict.Excerpt(r, nodes)
 }
 
 // JudgeAgainst is Judge that also holds the report against a baseline, as Check does. If the baseline is no guide to

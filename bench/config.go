@@ -57,7 +57,9 @@ func configure(command string, o Options) (session.Config, *sim.Cluster) {
 	}
 	badText := o.parse(command, &c)
 	model, badModel := o.model()
-	c.Invalid = cmp.Or(o.checkNumbers(), o.checkDuration(command), badText, badModel)
+	minimums, badMin := parseMin(o.Min)
+	c.Report.Options.Min = minimums
+	c.Invalid = cmp.Or(o.checkNumbers(), o.checkDuration(command), badText, badModel, badMin)
 	return c, model
 }
 
@@ -127,6 +129,7 @@ func (o Options) record(command string) report.Options {
 		Simulate:         o.Simulate,
 		Faults:           o.Faults,
 		GPUs:             o.GPUs,
+		Nodes:            o.Nodes,
 		IdleOnly:         o.IdleOnly,
 	}
 }
@@ -140,6 +143,8 @@ func (o Options) checkNumbers() *session.Refusal {
 		return &session.Refusal{Reason: fmt.Sprintf("%d copies a sample: %v", o.Copies, badCount)}
 	case o.GPUs < 0:
 		return session.BadOption("--gpus", strconv.Itoa(o.GPUs), errors.New("give a node's number of GPUs, such as 8"))
+	case o.Nodes < 0:
+		return session.BadOption("--nodes", strconv.Itoa(o.Nodes), errors.New("give the number of nodes, such as 64"))
 	case o.Timeout < 0:
 		return session.BadOption("--timeout", o.Timeout.String(), errors.New("give a time above zero, such as 30s"))
 	case o.Pairs != nil && *o.Pairs < plan.AllPairs:

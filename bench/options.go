@@ -19,6 +19,10 @@ type Options struct {
 	Devices []string
 	// GPUs, if not zero, is the number of GPUs that every node must have.
 	GPUs int
+	// Nodes, if not zero, is the number of nodes that the job must have.
+	Nodes int
+	// Min holds terms such as "host_to_device_memcpy_ce=50". A reading of that test under so many GB/s fails.
+	Min []string
 	// IdleOnly leaves out the GPUs that another process is using, or may be, and opens no context on them.
 	IdleOnly bool
 	// Size is that of one copy, such as "512MiB", or a sweep, such as "4KiB..1GiB" or "4KiB,1GiB".

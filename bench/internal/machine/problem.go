@@ -45,12 +45,14 @@ func AllHidden(visible string) *report.Problem {
 			Code:   report.CodeDriver,
 			Reason: "CUDA_VISIBLE_DEVICES is empty, which hides every GPU",
 			Advice: "unset it",
+			Masked: true,
 		}
 	}
 	return &report.Problem{
 		Code:   report.CodeDriver,
 		Reason: "the driver finds no GPU with CUDA_VISIBLE_DEVICES=" + visible,
 		Advice: "unset it, or name each GPU once as nvidia-smi -L lists it",
+		Masked: true,
 	}
 }
 

@@ -187,6 +187,7 @@ func (s *session) addToReport(nodes []*plan.Node) {
 	for _, n := range nodes {
 		node := n.Node
 		node.GPUs = slices.Clone(node.GPUs)
+		node.Min = s.Report.Options.Min
 		if anyGPU && node.Problem != nil && node.Problem.Code == report.CodeNoGPU {
 			node.Problem = &report.Problem{
 				Code:   report.CodeDriver,

@@ -111,8 +111,10 @@ type audit struct {
 	options report.Options
 	// failed holds the findings that fail paths of which the report has no failing reading, by each of their places.
 	failed map[report.Place][]report.Finding
-	counts map[report.Aspect]*report.Coverage
-	gaps   groups[gap, report.Place]
+	// counts covers the paths of the counted nodes.
+	counts  map[report.Aspect]*report.Coverage
+	counted nodeSet
+	gaps    groups[gap, report.Place]
 }
 
 // A gap is an entry of the report's Unchecked, without its places.
@@ -128,9 +130,11 @@ var pathAspects = []report.Aspect{
 }
 
 // cover sets the report's Coverage and Unchecked. The report must have its findings.
-func (j *judgement) cover(r *report.Report) {
-	// Only the run knew where it was cut short.
-	unfinished := filter(r.Unchecked, func(u report.Unchecked) bool { return u.What == report.AspectRun })
+func (j *judgement) cover(r *report.Report, counted nodeSet) {
+	// Only the run knew where it was cut short, and only merging which faults it dropped the readings of.
+	unfinished := filter(r.Unchecked, func(u report.Unchecked) bool {
+		return u.What == report.AspectRun || u.Cause == report.CodeMeasuredTwice
+	})
 	r.Coverage = nil
 	r.Unchecked = slices.Concat(unfinished)
 	if isDoctor(r.Options) {
@@ -142,6 +146,7 @@ func (j *judgement) cover(r *report.Report) {
 	a := &audit{
 		judgement: j,
 		options:   r.Options,
+		counted:   counted,
 		failed:    map[report.Place][]report.Finding{},
 		counts:    map[report.Aspect]*report.Coverage{},
 	}
@@ -156,6 +161,9 @@ func (j *judgement) cover(r *report.Report) {
 		}
 	}
 	a.auditPaths()
+	for i := range a.nodes {
+		a.auditMinimums(&a.nodes[i])
+	}
 	for _, what := range pathAspects {
 		if *a.counts[what] != (report.Coverage{What: what}) {
 			r.Coverage = append(r.Coverage, *a.counts[what])
@@ -201,6 +209,7 @@ func (a *audit) isFailedByFinding(p path) bool {
 func (a *audit) count(p path) (missing gap, isUnchecked bool) {
 	e := a.weigh(p)
 	switch {
+	case !a.counted.has(p.where[0]):
 	case e.state == faulty || p.hasFailedLink || a.isFailedByFinding(p):
 		a.counts[p.what].Faulty++
 	case e.state == healthy:

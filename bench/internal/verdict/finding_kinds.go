@@ -59,6 +59,10 @@ var findingKinds = map[string]findingKind{
 	report.CodeMissingGPU: {
 		advice: "see whether lspci and nvidia-smi list it, and look for Xid errors in dmesg",
 	},
+	report.CodeMissingNode: {
+		isCertain: true,
+		advice:    "see why the launcher did not reach every node, or could not start gpubw there; then check those",
+	},
 	report.CodeMixedDrivers: {advice: "install one driver version on all nodes of a kind"},
 	report.CodeSlow: {
 		advice: "make sure that nothing else uses the GPU or its links, and run again; if it stays slow, look for " +

@@ -25,10 +25,11 @@ const (
 	fromBaseline
 	fromFloor
 	fromInitial
+	fromMinimum
 )
 
-// mostLimits is two for each margin and three for the bands.
-const mostLimits = 9
+// mostLimits is two for each margin, three for the bands, and the minimum.
+const mostLimits = 10
 
 // siblings holds the values of a test's like readings, the best first.
 type siblings map[siblingKey][]float64

@@ -163,3 +163,22 @@ func optionFindings(n *report.Node, o report.Options) []report.Finding {
 	}
 	return []report.Finding{Finding(report.CodeMissingGPU, report.SeverityFail, message, placeOf(n))}
 }
+
+// isSilent reports whether a node is known only from a line that says why it gave no report.
+func isSilent(n report.Node) bool {
+	return n.Problem != nil && n.Problem.Code == report.CodeMissingNode
+}
+
+// missingNodeFindings returns at most one, if fewer nodes have reported than the options call for.
+func (top *topology) missingNodeFindings(o report.Options) []report.Finding {
+	var silent []report.Place
+	for _, n := range filter(top.nodes, isSilent) {
+		silent = append(silent, placeOf(&n))
+	}
+	count := len(top.nodes) - len(silent)
+	if count >= o.Nodes {
+		return nil
+	}
+	message := fmt.Sprintf("there are results from %d node(s), and --nodes asks for %d", count, o.Nodes)
+	return []report.Finding{Finding(report.CodeMissingNode, report.SeverityFail, message, silent...)}
+}

@@ -60,7 +60,7 @@ func (j *judgement) fallbackFindings(layer report.Aspect, s state, causes knownC
 	var findings []report.Finding
 	for _, c := range m.blame(losses) {
 		for _, l := range c.losses {
-			l.state = s
+			l.state = max(l.state, s)
 			l.setVerdict()
 		}
 		message := describeFallback(c.losses[0], c.parts[0]) + andMore(len(c.losses), "like it")

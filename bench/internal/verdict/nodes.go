@@ -115,6 +115,9 @@ func unusableFindings(n *report.Node) []report.Finding {
 			f.Severity = report.SeverityInfo
 			f.Message = "no GPU was measured: " + n.Problem.Reason
 		}
+		if n.Problem.Masked || isSilent(*n) {
+			f.Severity = report.SeverityWarn
+		}
 		findings = append(findings, withAdvice(f, n.Problem.Advice))
 	}
 	for _, g := range n.Untested {

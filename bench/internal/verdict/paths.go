@@ -12,7 +12,9 @@ import (
 
 func (a *audit) auditPaths() {
 	for i := range a.nodes {
-		a.auditNode(&a.nodes[i])
+		if a.counted.has(placeOf(&a.nodes[i])) {
+			a.auditNode(&a.nodes[i])
+		}
 	}
 	used := filter(a.gpus, (*gpu).isUsed)
 	a.auditDomains(used)
@@ -200,9 +202,8 @@ func (a *audit) auditDomainPath(g *gpu, p path, isCrossed bool) {
 
 // auditNetwork accounts for each node's way to the others, and each GPU's.
 func (a *audit) auditNetwork() {
-	// In reports that were merged from single nodes, every node has rank 0.
-	isJob := slices.ContainsFunc(a.nodes, func(node report.Node) bool { return len(node.Ranks) > 0 && node.Ranks[0] > 0 })
-	if !isJob {
+	// Other programs' logs have no ranks, and need not be from one site.
+	if len(filter(a.nodes, func(node report.Node) bool { return len(node.Ranks) > 0 })) < 2 {
 		return
 	}
 	for i := range a.nodes {
@@ -247,6 +248,8 @@ func (a *audit) auditNetworkPath(p path, n *report.Node) {
 		missing.reason = "the network was left out"
 	case a.options.IdleOnly:
 		missing.reason = "--idle-only leaves out the network, which other jobs may be using"
+	case a.weigh(p).state == notMeasured && len(a.network) == 0:
+		missing.reason = "no run crossed the network; gpubw check does that as one job on all the nodes"
 	case a.weigh(p).state == skipped:
 		// GPUs that have RDMA NICs are meant to use them.
 		missing.inconclusive = a.isCheck() && p.what == report.AspectRail && slices.ContainsFunc(n.NICs, isUsableRail)

@@ -48,13 +48,18 @@ type reading struct {
 	// missed is the limit that a low reading misses, and allowance is what its causes account for.
 	missed    limit
 	allowance allowance
+	// minimum is the rate that the user asks of it, or zero.
+	minimum float64
 	// fellBack is true if the data took a slow interface while a faster one was up.
 	fellBack bool
 }
 
 // isLow reports whether the reading has a value that some part must be blamed for.
 func (r *reading) isLow() bool {
-	return r.state >= low && r.state != busy && r.cell.Status == report.Measured && !r.fellBack
+	if r.fellBack && !r.missesMinimum() {
+		return false
+	}
+	return r.state >= low && r.state != busy && r.cell.Status == report.Measured
 }
 
 // over returns the reading over a value, turned so that less is worse in any unit.
@@ -85,8 +90,10 @@ type judgement struct {
 	// hasFailure holds the parts at the ends of the network's failed transfers.
 	hasFailure map[*part]bool
 	// inDoubt holds the busy GPUs that have a low reading.
-	inDoubt    map[*gpu]bool
-	conditions conditions
+	inDoubt map[*gpu]bool
+	// heldToMinimum holds the places that have a reading of a test with a minimum.
+	heldToMinimum map[testAt]bool
+	conditions    conditions
 	// named holds the parts that findings blame, and certain those that are not just the ends of a link.
 	named, certain namedParts
 	hasSlowNIC     bool
@@ -103,6 +110,7 @@ func (top *topology) judgeTests(tests []report.Test) *judgement {
 		lostWithHost:    map[*gpu]bool{},
 		hasFailure:      map[*part]bool{},
 		inDoubt:         map[*gpu]bool{},
+		heldToMinimum:   map[testAt]bool{},
 		named:           newNamedParts(),
 		certain:         newNamedParts(),
 	}
@@ -127,6 +135,7 @@ func (j *judgement) judgeTest(t *report.Test, readings []reading) []reading {
 	for i := range t.Cells {
 		r := reading{route: j.routeOf(t, &t.Cells[i]), test: t, cell: &t.Cells[i]}
 		r.fellBack = t.Network && r.cell.Status == report.Measured && r.atEitherEnd(end.fellBack)
+		r.minimum = j.minimumOf(&r)
 		r.describeLink()
 		siblings.add(&r)
 		readings = append(readings, r)
@@ -232,6 +241,7 @@ func (r *reading) judge(s siblings) {
 	case r.cell.Status == report.Skipped:
 		r.state = skipped
 		return
+	case r.missesMinimum():
 	case r.isAboveCeiling():
 		r.state = aboveCeiling
 		return
@@ -240,11 +250,14 @@ func (r *reading) judge(s siblings) {
 		return
 	}
 	r.state = unproven
-	if !r.canJudge() {
+	var buffer [mostLimits]limit
+	limits := r.appendMinimum(buffer[:0])
+	switch {
+	case r.canJudge():
+		limits = r.appendLimits(limits, s)
+	case !r.missesMinimum():
 		return
 	}
-	var buffer [mostLimits]limit
-	limits := r.appendLimits(buffer[:0], s)
 	for _, l := range limits {
 		r.kept = min(cmp.Or(r.kept, math.Inf(1)), r.over(l.healthy))
 		missed := r.stateUnder(l)
@@ -267,6 +280,8 @@ func (r *reading) stateUnder(l limit) state {
 	switch {
 	case r.over(l.worst) >= 1:
 		return unproven
+	case l.source == fromMinimum:
+		return l.state
 	case r.over(r.allowance.lower(l.worst, r.test.Unit)) >= 1:
 		return explained
 	case l.state == faulty && !r.isSurelyUnder(r.allowance.lower(l.worst, r.test.Unit)):
@@ -295,6 +310,7 @@ func (r *reading) setVerdict() {
 func (j *judgement) add(r *reading) {
 	j.conditions.add(r)
 	j.noteCauses(r)
+	j.noteMinimum(r)
 	isBad := r.state >= low && r.state != busy
 	if isBad || r.test.Network {
 		r = new(*r)

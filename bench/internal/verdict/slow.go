@@ -60,7 +60,7 @@ func (j *judgement) slowWarnings(known []report.Finding) []report.Finding {
 // isBetweenSwitches reports whether a network loss is short of gross, and both its ends do better with others. The
 // cause then lies in the fabric, and no node fails for it.
 func isBetweenSwitches(m matrix, l loss) bool {
-	isGross := l.cell.Value < l.rule.bands.fail*l.link.ceiling
+	isGross := l.cell.Value < l.rule.bands.fail*l.link.ceiling || l.missesMinimum()
 	return l.test.Network && !isGross && m.doesBetter(l, sender) && m.doesBetter(l, receiver)
 }
 
@@ -104,6 +104,9 @@ func (j *judgement) slowFinding(s state, c culprit) report.Finding {
 	l := c.example()
 	f := j.finding(report.CodeSlow, s, l.describe()+andMore(len(c.losses), "low"), c)
 	first := c.parts[0]
+	if l.missesOnlyMinimum() {
+		return withAdvice(f, "the link reaches the floor of a healthy one: see that --min is meant for this hardware")
+	}
 	switch {
 	case j.leavesNVLinkUnused(l.reading):
 		fastest := figure(j.fastestPeerRate[l.ends[sender].node])
@@ -179,6 +182,8 @@ func (r *reading) shortfall() string {
 	l := r.missed
 	share := r.over(l.healthy)
 	switch {
+	case l.source == fromMinimum:
+		return fmt.Sprintf("%.3g GB/s short of the %g that --min asks for", l.worst-r.cell.Value, l.worst)
 	case l.source == fromFloor && r.reference != nil:
 		return "where " + r.reference.model.name + " should read " + r.reference.shouldRead()
 	case l.source == fromFloor:

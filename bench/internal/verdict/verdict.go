@@ -24,8 +24,17 @@ import (
 )
 
 // Judge sets every cell's link, ceiling and verdict, the report's coverage, and the verdicts of the report and its
-// nodes. It replaces the findings that follow from the nodes and the cells, and keeps the others.
+// nodes. It replaces the findings that follow from the nodes and the cells, and keeps the others. An
+// excerpt lacks the nodes that it was judged with, and stays as it is.
 func Judge(r *report.Report) {
+	if !r.Excerpt {
+		judgeFor(r, nil)
+	}
+}
+
+// judgeFor judges the whole report, and counts the paths of some nodes.
+func judgeFor(r *report.Report, counted nodeSet) {
+	applyMinimums(r)
 	top := newTopology(r.Nodes, r.Tests)
 	skips := fabricSkipsOf(r.Tests)
 	linkFindings := top.failLinks()
@@ -34,6 +43,7 @@ func Judge(r *report.Report) {
 	findings := slices.Concat(
 		top.nodeFindings(skips),
 		top.hostMemoryFindings(r.Options, r.Tests),
+		top.missingNodeFindings(r.Options),
 		top.missingFindings(r.Options),
 		top.gpuFindings(r.Options, j.inDoubt),
 		linkFindings,
@@ -57,7 +67,7 @@ func Judge(r *report.Report) {
 	findings = append(findings, j.networkSetupFindings(r.Options, findings)...)
 	r.Findings = replaceDerived(r.Findings, findings)
 
-	j.cover(r)
+	j.cover(r, counted)
 	r.Summarize()
 }
 

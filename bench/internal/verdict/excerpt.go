@@ -1,0 +1,108 @@
+package verdict
+
+import (
+	"slices"
+
+	"gpubw/bench/report"
+)
+
+// A nodeSet holds nodes by name. The nil set has them all.
+type nodeSet map[string]bool
+
+func (s nodeSet) has(p report.Place) bool { return s == nil || s[p.Node()] }
+
+// Excerpt judges a report, and returns what it says of some of its nodes. What concerns no node stays.
+func Excerpt(whole *report.Report, names []string) *report.Report {
+	shown := nodeSet{}
+	for _, name := range names {
+		shown[name] = true
+	}
+	r := *whole
+	r.Nodes = slices.Clone(r.Nodes)
+	judgeFor(&r, shown)
+	r.Nodes = filter(r.Nodes, func(n report.Node) bool { return shown[nameOf(&n)] })
+	r.Excerpt = len(r.Nodes) < len(whole.Nodes)
+	r.Findings = shown.findings(r.Findings)
+	r.Unchecked = shown.gaps(r.Unchecked)
+	isUnfinished := func(u report.Unchecked) bool { return u.What == report.AspectRun }
+	r.Complete = r.Complete || !slices.ContainsFunc(r.Unchecked, isUnfinished)
+	r.Tests = shown.tests(r.Tests, r.Findings)
+	r.Summarize()
+	return &r
+}
+
+func (s nodeSet) findings(all []report.Finding) []report.Finding {
+	kept := []report.Finding{}
+	for _, f := range all {
+		if len(f.Where) > 0 {
+			f.Where = filter(f.Where, s.has)
+			f.Devices = filter(f.Devices, func(d report.Device) bool { return s.has(d.Place) })
+			if len(f.Where) == 0 {
+				continue
+			}
+		}
+		kept = append(kept, f)
+	}
+	return kept
+}
+
+func (s nodeSet) gaps(all []report.Unchecked) []report.Unchecked {
+	var kept []report.Unchecked
+	for _, u := range all {
+		if len(u.Where) > 0 {
+			u.Where = filter(u.Where, s.has)
+			if len(u.Where) == 0 {
+				continue
+			}
+		}
+		kept = append(kept, u)
+	}
+	return kept
+}
+
+// tests keeps the cells with an end on one of the nodes, but for those that a node which is left out has spoiled.
+func (s nodeSet) tests(all []report.Test, findings []report.Finding) []report.Test {
+	suspects := nodeSet{}
+	for _, f := range findings {
+		for _, p := range f.Where {
+			suspects[p.Node()] = suspects[p.Node()] || f.Severity != report.SeverityInfo
+		}
+	}
+	isShown := func(c report.Cell) bool {
+		isBad := c.Status == report.Failed || c.Verdict == report.VerdictFail || c.Verdict == report.VerdictWarn
+		if isBad && s.has(c.Src) != s.has(c.Dst) {
+			isUntraced := c.Status == report.Failed && len(c.Blame) == 0 && s.has(c.By)
+			return isUntraced || suspects.has(c.Src) || suspects.has(c.Dst)
+		}
+		return s.has(c.Src) || s.has(c.Dst)
+	}
+	kept := []report.Test{}
+	for _, t := range all {
+		hadCells := len(t.Cells) > 0
+		t.Cells = filter(t.Cells, isShown)
+		t.SkippedOn = s.skips(t.SkippedOn)
+		if hadCells && len(t.Cells) == 0 {
+			if len(t.SkippedOn) == 0 {
+				continue
+			}
+			t.Status = report.Skipped
+			t.Reason = t.SkippedOn[0].Reason
+		}
+		t.Note = ""
+		t.Summarize()
+		kept = append(kept, t)
+	}
+	return kept
+}
+
+func (s nodeSet) skips(all []report.SkippedNodes) []report.SkippedNodes {
+	var kept []report.SkippedNodes
+	for _, skip := range all {
+		skip.Nodes = filter(skip.Nodes, func(name string) bool { return s[name] })
+		skip.Count = len(skip.Nodes)
+		if skip.Count > 0 {
+			kept = append(kept, skip)
+		}
+	}
+	return kept
+}
