@@ -9,7 +9,8 @@ import (
 
 // Compare finds the cells that moved by more than threshold (0.05 is 5 %) and by
 // more than their samples' noise, and those that fail or are missing. It also gives
-// each test's shift, which can show a change that is too small to see in one cell.
+// each test's shift, which can show a change that is too small to see in one cell, and
+// says which of the reports' findings are new, still there or fixed.
 //
 // Nodes are paired by hostname and GPU UUIDs; if that leaves one on each side,
 // those two are paired as well. It is an error if only one report is simulated, or
@@ -22,7 +23,9 @@ func Compare(before, after *Report, threshold float64) (*Comparison, error) {
 		return nil, fmt.Errorf("a threshold of %g %% is not from 0 to under 100", threshold*100)
 	}
 	c := comparer{
-		Comparison:    Comparison{Simulated: after.Simulated, Threshold: threshold, Changes: []Change{}},
+		Comparison: Comparison{
+			Simulated: after.Simulated, Threshold: threshold, Findings: []FindingChange{}, Changes: []Change{},
+		},
 		before:        before,
 		after:         after,
 		oldVariations: typicalVariationsOf(before),
@@ -46,7 +49,12 @@ func Compare(before, after *Report, threshold float64) (*Comparison, error) {
 		}
 		c.compareTest(was, is)
 	}
-	if c.common == 0 && !c.Regressed() {
+	if len(c.paired) > 0 {
+		c.compareFindings()
+	}
+	// A run that could measure nothing has only findings to compare.
+	hasOnlyFindings := len(c.Findings) > 0 && min(len(before.Tests), len(after.Tests)) == 0
+	if c.common == 0 && !c.Regressed() && !hasOnlyFindings {
 		return nil, fmt.Errorf("nothing to compare: %s", c.whyNothing())
 	}
 	c.addShifts()
@@ -60,7 +68,7 @@ type comparer struct {
 	Comparison
 	before, after                *Report
 	oldVariations, newVariations typicalVariations
-	// groups holds each test's cells that have a value in both reports.
+	// groups holds the cells that have a value in both reports, by test and in a sweep by size.
 	groups []*cellGroup
 	// paired maps the name of an old node to its new self.
 	paired map[string]*Node

@@ -53,6 +53,7 @@ func (c *comparer) compareTest(was, is *Test) {
 	if is != nil {
 		ranOn = is.nodesWithCells()
 	}
+	c.groups = append(c.groups, &cellGroup{test: test.Name, unit: test.Unit})
 	for _, old := range oldCells {
 		atOtherSizes := m.newCells[pathOf(old, byNUMA, c.newPlace)]
 		switch {
@@ -77,6 +78,8 @@ func (c *comparer) compareTest(was, is *Test) {
 			c.compareCell(test, &Cell{Status: Skipped}, now)
 		}
 	}
+	last := len(c.groups) - 1
+	c.groups = append(c.groups[:last], c.groups[last].bySize(test.IsSweep())...)
 }
 
 func (c *comparer) compareCell(t *Test, old, now *Cell) {
@@ -121,17 +124,9 @@ func (c *comparer) compareValues(t *Test, old, now *Cell) {
 		c.notes.add("A single sample does not show its noise, so no cell that has only one is called worse or better. " +
 			"Measure again without --samples 1.")
 	}
-	group := c.groupOf(t)
+	group := c.groups[len(c.groups)-1]
 	group.changes = append(group.changes, change)
 	group.noises = append(group.noises, noise)
-}
-
-// groupOf returns the group of the test that is being compared.
-func (c *comparer) groupOf(t *Test) *cellGroup {
-	if len(c.groups) == 0 || c.groups[len(c.groups)-1].test != t.Name {
-		c.groups = append(c.groups, &cellGroup{test: t.Name, unit: t.Unit})
-	}
-	return c.groups[len(c.groups)-1]
 }
 
 // record adds the change of a cell that lacks a value in one report or both.

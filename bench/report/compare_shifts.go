@@ -1,7 +1,10 @@
 package report
 
 import (
+	"cmp"
+	"maps"
 	"math"
+	"slices"
 
 	"gpubw/bench/internal/spread"
 )
@@ -10,13 +13,33 @@ import (
 // placing of memory move all of a run's cells together, so neither samples nor cells show it.
 const runToRun = 0.02
 
-// A cellGroup holds the cells of one shift: those of a test, or all that are in one unit.
+// A cellGroup holds the cells of one shift: those of a test, of one size of a sweep, or all that are in one unit.
 type cellGroup struct {
-	test    string
+	test string
+	// bytes is set in a sweep.
+	bytes   int64
 	unit    Unit
 	changes []Change
 	// noises holds each cell's own noise, which may be infinite.
 	noises []float64
+}
+
+// bySize divides a sweep's cells by size, the smallest first, since rates at different sizes are not alike. It leaves
+// out a group without cells.
+func (g *cellGroup) bySize(isSweep bool) []*cellGroup {
+	groups := map[int64]*cellGroup{}
+	for i, change := range g.changes {
+		var bytes int64
+		if isSweep {
+			bytes = change.Bytes
+		}
+		if groups[bytes] == nil {
+			groups[bytes] = &cellGroup{test: g.test, bytes: bytes, unit: g.unit}
+		}
+		groups[bytes].changes = append(groups[bytes].changes, change)
+		groups[bytes].noises = append(groups[bytes].noises, g.noises[i])
+	}
+	return slices.SortedFunc(maps.Values(groups), func(a, b *cellGroup) int { return cmp.Compare(a.bytes, b.bytes) })
 }
 
 func (g *cellGroup) medianOf(pick func(*Change) float64) float64 { return medianOrZero(g.each(pick)) }
@@ -54,8 +77,10 @@ func (c *comparer) addShifts() {
 	for _, unit := range []Unit{GBps, Nanoseconds} {
 		all := &cellGroup{unit: unit}
 		tests := 0
-		for _, g := range c.groups {
-			if g.unit == unit {
+		for i, g := range c.groups {
+			// A sweep counts with its largest size alone.
+			hasLarger := i+1 < len(c.groups) && c.groups[i+1].test == g.test
+			if g.unit == unit && !hasLarger {
 				all.changes = append(all.changes, g.changes...)
 				all.noises = append(all.noises, g.noises...)
 				tests++
@@ -78,6 +103,7 @@ func (c *comparer) shiftOf(g *cellGroup, typicalScatter float64) Shift {
 	return Shift{
 		Kind:      kind,
 		Test:      g.test,
+		Bytes:     g.bytes,
 		Unit:      g.unit,
 		Compared:  len(g.changes),
 		Old:       g.medianOf(func(c *Change) float64 { return c.Old }),

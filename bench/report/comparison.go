@@ -10,14 +10,36 @@ type Comparison struct {
 	Threshold float64 `json:"threshold"`
 	// Compared counts the cells that have a value in both reports.
 	Compared int `json:"compared"`
+	// Findings has the warnings and the failures of both reports: the new ones first, and the fixed ones last.
+	Findings []FindingChange `json:"findings"`
 	// Changes leaves out the cells that stayed within the threshold.
 	Changes []Change `json:"changes"`
-	// Shifts has an entry for each test with such cells.
+	// Shifts has an entry for each test with such cells, and in a sweep for each size.
 	Shifts []Shift `json:"shifts,omitempty"`
 	// Overall has the shift of all the cells in one unit, for each unit that several tests are in.
 	Overall []Shift `json:"overall,omitempty"`
 	// Notes tell how the reports differ apart from their figures.
 	Notes []string `json:"notes,omitempty"`
+}
+
+// A FindingKind says what happened to a finding.
+type FindingKind string
+
+// A new failure is a regression.
+const (
+	FindingNew   FindingKind = "new"   // it is at a place that did not have it, or is more severe there
+	FindingStill FindingKind = "still" // both reports have it
+	FindingFixed FindingKind = "fixed" // the new run measured its places again, and does not have it
+)
+
+// A FindingChange is a warning or a failure of either report. Its places are the new report's.
+type FindingChange struct {
+	Kind     FindingKind `json:"kind"`
+	Code     string      `json:"code"`
+	Severity Severity    `json:"severity"`
+	Where    []Place     `json:"where"`
+	// Message is from the new report, or from the old one if the finding is fixed.
+	Message string `json:"message"`
 }
 
 // A ChangeKind says what happened to a cell.
@@ -67,7 +89,9 @@ type Shift struct {
 	Kind ChangeKind `json:"kind"`
 	// Test is empty in an overall shift.
 	Test string `json:"test,omitempty"`
-	Unit Unit   `json:"unit"`
+	// Bytes is the size of its cells, in a sweep.
+	Bytes int64 `json:"bytes,omitempty"`
+	Unit  Unit  `json:"unit"`
 	// Compared counts the cells. Old and New are the medians of their values.
 	Compared int     `json:"compared"`
 	Old      float64 `json:"old"`
@@ -82,12 +106,14 @@ type Shift struct {
 	Cells []Change `json:"-"`
 }
 
-// Regressed reports whether any cell got worse, newly fails or was lost, or any shift is a regression.
+// Regressed reports whether there is a new failure, any cell got worse, newly fails or was lost, or any shift is a
+// regression.
 func (c *Comparison) Regressed() bool {
+	isNewFailure := func(f FindingChange) bool { return f.Kind == FindingNew && f.Severity == SeverityFail }
 	cellRegressed := func(ch Change) bool {
 		return ch.Kind == ChangeFailed || ch.Kind == ChangeLost || ch.Kind == ChangeWorse
 	}
 	shiftRegressed := func(s Shift) bool { return s.Regressed }
-	return slices.ContainsFunc(c.Changes, cellRegressed) ||
+	return slices.ContainsFunc(c.Findings, isNewFailure) || slices.ContainsFunc(c.Changes, cellRegressed) ||
 		slices.ContainsFunc(c.Shifts, shiftRegressed) || slices.ContainsFunc(c.Overall, shiftRegressed)
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"gpubw/bench"
 	"gpubw/bench/report"
 	"gpubw/cmd/gpubw/internal/load"
 	"gpubw/cmd/gpubw/internal/render"
@@ -42,6 +43,9 @@ func (c *compareCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	// The two may have been saved by different versions, whose rules differ.
+	bench.Judge(earlier)
+	bench.Judge(later)
 	comparison, err := report.Compare(earlier, later, threshold)
 	if err != nil {
 		return usageErrorf("%s and %s: %w", c.Old, c.New, err)

@@ -63,7 +63,7 @@ func WriteComparison(w io.Writer, c *view.Comparison) error {
 		ShiftLegend: view.ShiftLegend,
 		Runs:        []runCard{newRunCard("Old", c.Old), newRunCard("New", c.New)},
 		Sections:    c.Sections(),
-		Tests:       lists.Map(c.Shifts, newComparedTest),
+		Tests:       lists.Map(lists.GroupBy(c.Shifts, view.ShiftTest), newComparedTest),
 		Style:       template.CSS(pageStyle), //nolint:gosec // embedded at build time
 	}
 	slices.Reverse(p.Sections)
@@ -79,10 +79,13 @@ func newRunCard(side string, run view.Run) runCard {
 	}
 }
 
-func newComparedTest(s report.Shift) comparedTest {
+// newComparedTest takes a test's shifts. A sweep has one for each size, and is headed by the largest shift.
+func newComparedTest(test lists.Group[string, report.Shift]) comparedTest {
+	s := view.LargestShift(test.Items)
 	t := comparedTest{Name: s.Test, Shift: view.Relative(s.Relative), Verdict: view.ShiftVerdict(s), Unit: s.Unit}
-	before, after := view.ComparedCurves(s)
+	before, after := view.ComparedCurves(test.Items)
 	if before != nil {
+		t.Shift += " at " + words.KnownSize(s.Bytes) + ", the most at any size"
 		t.Overlay = newOverlay("", []namedCurve{{name: "old", curve: before}, {name: "new", curve: after}})
 		return t
 	}

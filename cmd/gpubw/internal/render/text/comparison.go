@@ -7,11 +7,17 @@ import (
 	"gpubw/cmd/gpubw/internal/render/view"
 )
 
-// WriteComparison writes what changed between two reports. The worst comes last, so that it stays on the screen.
+// WriteComparison writes what changed between two reports. The findings come first. Of the cells the worst come last,
+// so that they stay on the screen with the outcome.
 func WriteComparison(w io.Writer, c *view.Comparison, style Style) error {
 	p := newPrinter(w, style)
-	p.paragraph(0, table.Strong.Phrase(c.Rule()))
 	p.paragraphs(0, c.Notices())
+	for _, section := range c.FindingSections() {
+		p.paragraph(0, section.Title)
+		p.paragraphs(2, section.Lines)
+		p.blank()
+	}
+	p.paragraph(0, table.Strong.Phrase(c.Rule()))
 	p.paragraphs(0, c.Remarks())
 	if len(c.Shifts) > 0 {
 		p.blank()

@@ -31,8 +31,8 @@ func TestComparison(t *testing.T) {
 		}
 		return ch
 	}
-	want := `3 cells compared. A change counts beyond 7% and beyond the noise of the samples.
-SIMULATED: these figures come from a model, not from hardware
+	want := `SIMULATED: these figures come from a model, not from hardware
+3 cells compared. A change counts beyond 7% and beyond the noise of the samples.
 Node \x1b[2J is compared with a.
 
 Missing, though the new run should have measured them: 1 cell

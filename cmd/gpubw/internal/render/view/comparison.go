@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"gpubw/bench/report"
 	"gpubw/cmd/gpubw/internal/render/lists"
@@ -45,7 +46,8 @@ func (c *Comparison) Remarks() []table.Phrase {
 // Outcome says in a word whether anything regressed, and sums up what changed.
 func (c *Comparison) Outcome() (word table.Phrase, summary string) {
 	word = table.Good.Phrase("No regression")
-	if c.hasShift(report.ChangeWorse) {
+	stands := func(f report.FindingChange) bool { return f.Kind != report.FindingFixed }
+	if c.hasShift(report.ChangeWorse) || slices.ContainsFunc(c.Findings, stands) {
 		word.Tone = table.Warn
 	}
 	if c.Regressed() {
@@ -65,7 +67,10 @@ func (c *Comparison) Outcome() (word table.Phrase, summary string) {
 	if c.hasShift(report.ChangeUnsure) {
 		otherwise = "some shifts are too noisy to tell"
 	}
-	return word, cmp.Or(words.Join("; ", counts, c.shiftsInBrief()), otherwise) + "."
+	if len(c.Findings) > 0 {
+		counts = words.Labelled("cells:", counts)
+	}
+	return word, cmp.Or(words.Join("; ", c.findingsInBrief(), counts, c.shiftsInBrief()), otherwise) + "."
 }
 
 // Relative writes a relative change, with its sign.

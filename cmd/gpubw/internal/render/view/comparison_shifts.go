@@ -8,7 +8,6 @@ import (
 
 	"gpubw/bench/report"
 	"gpubw/cmd/gpubw/internal/render/lists"
-	"gpubw/cmd/gpubw/internal/render/quantity"
 	"gpubw/cmd/gpubw/internal/render/table"
 	"gpubw/cmd/gpubw/internal/render/words"
 )
@@ -17,11 +16,11 @@ import (
 const ShiftLegend = "A test's shift is the median change of its cells, and old and new are their medians. " +
 	"A shift is a regression if it is worse by more than the threshold and its noise together."
 
-// ShiftTable has a row for each test's shift, and then for each overall one.
+// ShiftTable has a row for each test's shift, in a sweep at each size, and then for each overall one.
 func (c *Comparison) ShiftTable() *table.Table {
 	t := table.New(
-		table.Left("test"), table.Right("cells"), table.Right("old"), table.Right("new"), table.Left(""),
-		table.Right("shift"), table.Right("noise"), table.Left(""),
+		table.Left("test"), table.Right("size"), table.Right("cells"), table.Right("old"), table.Right("new"),
+		table.Left(""), table.Right("shift"), table.Right("noise"), table.Left(""),
 	)
 	for _, s := range slices.Concat(c.Shifts, c.Overall) {
 		name := table.Plain(s.Test)
@@ -33,7 +32,7 @@ func (c *Comparison) ShiftTable() *table.Table {
 		}
 		verdict := ShiftVerdict(s)
 		t.Add(slices.Concat(
-			[]table.Phrase{name, table.Plain(words.Number(s.Compared))},
+			[]table.Phrase{name, table.Plain(words.KnownSize(s.Bytes)), table.Plain(words.Number(s.Compared))},
 			lists.Map(figures, table.Plain),
 			[]table.Phrase{verdict.Tone.Phrase(Relative(s.Relative)), table.Plain(knownNoise(s.Noise)), verdict},
 		)...)
@@ -79,19 +78,33 @@ func (c *Comparison) shiftsInBrief() string {
 	}
 	for _, kind := range []report.ChangeKind{report.ChangeWorse, report.ChangeBetter} {
 		shifts := lists.Filter(c.Shifts, func(s report.Shift) bool { return s.Kind == kind })
-		switch len(shifts) {
-		case 0:
-		case 1:
-			parts = append(parts, shifts[0].Test+" is "+higherOrLower(shifts[0].Relative)+" as a whole")
-		default:
-			largest := slices.MaxFunc(shifts, func(a, b report.Shift) int {
-				return cmp.Compare(math.Abs(a.Relative), math.Abs(b.Relative))
-			})
+		if len(shifts) == 0 {
+			continue
+		}
+		largest := LargestShift(shifts)
+		tests := len(lists.Distinct(shifts, ShiftTest))
+		switch {
+		case tests > 1:
 			parts = append(parts, fmt.Sprintf("%s are %s as a whole, by up to %.1f%%",
-				words.Count(len(shifts), "test"), kind, 100*math.Abs(largest.Relative)))
+				words.Count(tests, "test"), kind, 100*math.Abs(largest.Relative)))
+		case largest.Bytes == 0:
+			parts = append(parts, largest.Test+" is "+higherOrLower(largest.Relative)+" as a whole")
+		default:
+			parts = append(parts, fmt.Sprintf("%s is %s at %s, most at %s: %s", largest.Test, kind,
+				words.Count(len(shifts), "size"), words.KnownSize(largest.Bytes), higherOrLower(largest.Relative)))
 		}
 	}
 	return words.Join("; ", parts...)
+}
+
+// ShiftTest names the test of a shift.
+func ShiftTest(s report.Shift) string { return s.Test }
+
+// LargestShift returns the largest, for better or worse.
+func LargestShift(shifts []report.Shift) report.Shift {
+	return slices.MaxFunc(shifts, func(a, b report.Shift) int {
+		return cmp.Compare(math.Abs(a.Relative), math.Abs(b.Relative))
+	})
 }
 
 func (c *Comparison) hasShift(kind report.ChangeKind) bool {
@@ -105,20 +118,15 @@ func higherOrLower(relative float64) string {
 	return fmt.Sprintf("%.1f%% higher", 100*relative)
 }
 
-// ComparedCurves returns a test's curve of rates in each run. They are nil unless both runs swept it.
-func ComparedCurves(s report.Shift) (before, after Curve) {
-	paths := lists.GroupBy(s.Cells, ChangePath)
-	sizes := lists.GroupBy(s.Cells, func(c report.Change) int64 { return c.Bytes })
-	if s.Unit != report.GBps || len(sizes) < 2 || len(paths) == len(s.Cells) {
+// ComparedCurves takes the shifts of one test, and returns its curve of rates in each run. They are nil unless both
+// runs swept it.
+func ComparedCurves(sizes []report.Shift) (before, after Curve) {
+	if len(sizes) < 2 || sizes[0].Unit != report.GBps {
 		return nil, nil
 	}
-	slices.SortFunc(sizes, func(a, b lists.Group[int64, report.Change]) int { return cmp.Compare(a.Key, b.Key) })
-	curve := func(pick func(report.Change) float64) Curve {
-		return lists.Map(sizes, func(size lists.Group[int64, report.Change]) CurvePoint {
-			values := quantity.Sorted(lists.Map(size.Items, pick))
-			slices.Sort(values)
-			return CurvePoint{Bytes: size.Key, Value: values.Quantile(quantity.Median)}
-		})
+	for _, s := range sizes {
+		before = append(before, CurvePoint{Bytes: s.Bytes, Value: s.Old})
+		after = append(after, CurvePoint{Bytes: s.Bytes, Value: s.New})
 	}
-	return curve(func(c report.Change) float64 { return c.Old }), curve(func(c report.Change) float64 { return c.New })
+	return before, after
 }
