@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"gpubw/bench/report"
 	"gpubw/cmd/gpubw/internal/nvbw"
@@ -56,7 +57,8 @@ func parse(title string, data []byte) ([]run, error) {
 	var runs []run
 	var gaps []gap
 	reader := nvbw.Catalogue().NewReader()
-	for _, s := range split(data) {
+	prefix := prefixOf(data)
+	for _, s := range split(data, prefix) {
 		found, err := parseStream(reader, s.text)
 		if err != nil {
 			return nil, err
@@ -80,7 +82,7 @@ func parse(title string, data []byte) ([]run, error) {
 	}
 	spareFirstMachine(gaps, runs)
 	reportGaps(title, gaps, runs[0].Report)
-	return runs, nil
+	return append(runs, silentRuns(data, prefix, runs)...), nil
 }
 
 // parseStream reads the JSON documents in one program's output, then the text around them.
@@ -99,6 +101,10 @@ func parseStream(reader *dialect.Reader, data []byte) ([]dialect.Run, error) {
 			r.Gaps[i].Line += d.line - 1
 		}
 		runs = append(runs, r)
+	}
+	// A report leaves thousands of blank lines, which would be read one by one.
+	if strings.TrimSpace(rest) == "" {
+		return runs, nil
 	}
 	more, err := reader.Text(rest)
 	return append(runs, more...), err

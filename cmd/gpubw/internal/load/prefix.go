@@ -131,9 +131,8 @@ func pattern(prefix string) *regexp.Regexp {
 
 // split sorts the lines by their prefixes, because pdsh and srun mix the lines of
 // many nodes. No launcher is known by name: the form of the prefix is learned from
-// a line that is surely the program's.
-func split(data []byte) []*stream {
-	prefix := prefixOf(data)
+// that of a line which is surely the program's.
+func split(data []byte, prefix string) []*stream {
 	if prefix == "" {
 		return []*stream{{text: data}}
 	}
