@@ -18,6 +18,7 @@ const (
 	exitFault       = 1
 	exitUsage       = 2
 	exitUnavailable = 3
+	exitHungUp      = 129
 	exitInterrupted = 130
 	exitTerminated  = 143
 )
@@ -61,17 +62,26 @@ func exitCode(err error) int {
 	return exitFault
 }
 
-// signalContext returns a context that ends at the first SIGINT or SIGTERM, with an exitError as its cause.
-// A later signal ends the process at once.
+// signalContext returns a context that ends at the first SIGINT, SIGTERM or SIGHUP, with an exitError as its cause.
+// A later SIGINT or SIGTERM ends the process at once.
 func signalContext() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	hangUps := make(chan os.Signal, 1)
+	// Asking for the signal would undo nohup.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(hangUps, syscall.SIGHUP)
+	}
 	go func() {
-		received := <-signals
 		code := exitInterrupted
-		if received == syscall.SIGTERM {
-			code = exitTerminated
+		select {
+		case <-hangUps:
+			code = exitHungUp
+		case received := <-signals:
+			if received == syscall.SIGTERM {
+				code = exitTerminated
+			}
 		}
 		cancel(exitError{error: errInterrupted, code: code})
 		// One request may arrive twice: from timeout(1) or a launcher, and through the process group.

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"os"
 	"os/exec"
+	"os/signal"
 	"slices"
 	"strings"
 	"syscall"
@@ -35,13 +37,32 @@ func TestKilledSoakLeavesItsEvidence(t *testing.T) {
 
 func TestInterruptedSoakReports(t *testing.T) {
 	t.Parallel()
-	p := start(t, strings.Fields(endlessSoak+"pcie-4gpu -j")...)
-	p.waitForFile("soak.json", `"first_s"`)
-	if err := p.Process.Signal(syscall.SIGINT); err != nil {
-		t.Fatal(err)
+	// If the tests run under nohup, this keeps the soak from inheriting it.
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	defer signal.Stop(hangUps)
+	for sent, code := range map[syscall.Signal]int{syscall.SIGINT: exitInterrupted, syscall.SIGHUP: exitHungUp} {
+		p := start(t, strings.Fields(endlessSoak+"pcie-4gpu -j")...)
+		p.waitForFile("soak.json", `"first_s"`)
+		if err := p.Process.Signal(sent); err != nil {
+			t.Fatal(err)
+		}
+		p.wantExit(code, "interrupted")
+		wantCorruption(t, p.stdout.Bytes())
 	}
-	p.wantExit(exitInterrupted, "interrupted")
-	wantCorruption(t, p.stdout.Bytes())
+}
+
+// The soak starts only when the pipe's reader has closed its end.
+func TestSoakOutlivesAClosedStream(t *testing.T) {
+	t.Parallel()
+	p := start(t, "sh", "-c", "mkfifo closed; (cat closed >/dev/null; "+
+		"exec gpubw soak --duration 1m --simulate h100 -o soak.json "+
+		"--fault corrupt:from=10s,until=20s --fault pcie-width:from=40s) 2>&1 | (exec <&-; echo >closed)")
+	p.wantExit(exitOK, "")
+	r := parseReport(t, p.file("soak.json"))
+	if !r.Complete || len(r.Findings) != 2 {
+		t.Errorf("complete: %v, with %+v", r.Complete, r.Findings)
+	}
 }
 
 // The limit on a file's size lets the first report through, and none that has a history.

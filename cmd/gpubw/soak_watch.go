@@ -42,10 +42,14 @@ func newSoakWatch(stderr io.Writer, duration time.Duration, save func(*report.Re
 }
 
 func (w *soakWatch) update(p bench.SoakProgress) {
-	anyNew := w.announce(p.Findings)
-	if anyNew || w.now().Sub(w.savedAt) >= saveInterval {
+	news := w.takeNew(p.Findings)
+	// Saving comes first: whoever reads of a finding may end the process, and a full pipe blocks the write.
+	if len(news) > 0 || w.now().Sub(w.savedAt) >= saveInterval {
 		w.savedAt = w.now()
 		w.noteSaving(w.save(p.Report()))
+	}
+	for _, f := range news {
+		w.println(view.Announcement(f))
 	}
 	if w.bar.width > 0 && time.Since(w.bar.drawnAt) >= redrawInterval {
 		done := 1 - p.Left.Seconds()/w.duration.Seconds()
@@ -53,8 +57,9 @@ func (w *soakWatch) update(p bench.SoakProgress) {
 	}
 }
 
-// announce writes a line for each new finding, and reports whether there was any.
-func (w *soakWatch) announce(findings []report.Finding) (anyNew bool) {
+// takeNew returns the findings that have not had their line.
+func (w *soakWatch) takeNew(findings []report.Finding) []report.Finding {
+	var news []report.Finding
 	for _, f := range findings {
 		// One line is enough for a note, which a cluster may have on every node.
 		key := f.Code
@@ -63,11 +68,10 @@ func (w *soakWatch) announce(findings []report.Finding) (anyNew bool) {
 		}
 		if !w.announced[key] {
 			w.announced[key] = true
-			anyNew = true
-			w.println(view.Announcement(f))
+			news = append(news, f)
 		}
 	}
-	return anyNew
+	return news
 }
 
 // noteSaving tells when saving starts to fail, and when it works again.

@@ -25,6 +25,9 @@ func TestWatchSavesOftenAndAtEachNewFinding(t *testing.T) {
 	var log strings.Builder
 	w := newSoakWatch(&log, time.Hour, func(*report.Report) error {
 		savedAt = append(savedAt, second)
+		if second == 45 && strings.Contains(log.String(), "FAIL") {
+			t.Error("the finding was told before it was saved")
+		}
 		if second >= 40 && second < 85 {
 			return errors.New("cannot write a.json: no space left on device")
 		}
