@@ -1,9 +1,13 @@
 # Runs gpubw-health every hour on each GPU node, as a plugin of a node-problem-detector of its own.
 # A fault sets the node's condition GPULinkProblem.
+# The namespace must be the GPU Operator's: its NRI plugin gives unreserved GPUs to no other.
 apiVersion: v1
 kind: ConfigMap
-metadata: {name: gpubw, namespace: kube-system}
+metadata: {name: gpubw, namespace: gpu-operator}
 data:
+  # Further options of gpubw check. A baseline can be another entry here, which the pod finds in /etc/gpubw.
+  settings: |
+    GPUBW_OPTIONS=""
   monitor.json: |
     {
       "plugin": "custom",
@@ -27,17 +31,20 @@ data:
 ---
 apiVersion: apps/v1
 kind: DaemonSet
-metadata: {name: gpubw, namespace: kube-system}
+metadata: {name: gpubw, namespace: gpu-operator}
 spec:
   selector:
     matchLabels: {app: gpubw}
   template:
     metadata:
       labels: {app: gpubw}
+      # With the GPU Operator's NRI plugin, this gives the pod the GPUs. Otherwise nothing reads it.
+      annotations: {nvidia.cdi.k8s.io/container.detector: management.nvidia.com/gpu=all}
     spec:
       serviceAccountName: gpubw
-      # NVIDIA's GPU Operator makes this runtime class and this label.
+      # Remove this line if the GPU Operator has cdi.nriPluginEnabled. It then makes no such runtime class.
       runtimeClassName: nvidia
+      # The GPU Operator sets this label.
       nodeSelector: {nvidia.com/gpu.present: "true"}
       tolerations:
         - {key: nvidia.com/gpu, operator: Exists}
@@ -46,7 +53,7 @@ spec:
       containers:
         - name: detector
           image: YOUR-IMAGE
-          args: [--config.custom-plugin-monitor=/config/monitor.json]
+          args: [--config.custom-plugin-monitor=/etc/gpubw/monitor.json]
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
@@ -56,17 +63,17 @@ spec:
             # This lets gpubw choose the NUMA node of its buffers.
             capabilities: {add: [SYS_NICE]}
           volumeMounts:
-            - {name: config, mountPath: /config, readOnly: true}
+            - {name: config, mountPath: /etc/gpubw, readOnly: true}
       volumes:
         - {name: config, configMap: {name: gpubw}}
 ---
 apiVersion: v1
 kind: ServiceAccount
-metadata: {name: gpubw, namespace: kube-system}
+metadata: {name: gpubw, namespace: gpu-operator}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata: {name: gpubw}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:node-problem-detector"}
 subjects:
-  - {kind: ServiceAccount, name: gpubw, namespace: kube-system}
+  - {kind: ServiceAccount, name: gpubw, namespace: gpu-operator}

@@ -32,8 +32,9 @@ spec:
       subdomain: gpubw-check
       restartPolicy: Never
       automountServiceAccountToken: false
-      # NVIDIA's GPU Operator makes this runtime class.
-      runtimeClassName: nvidia
+      # Shared RDMA devices have their addresses in the host's network. With it the report also has the nodes' own names.
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
       tolerations:
         - {key: nvidia.com/gpu, operator: Exists}
       affinity:

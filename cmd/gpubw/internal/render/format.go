@@ -1,6 +1,6 @@
 // Package render lists the formats in which a report can be written.
 //
-// Each format is a package below this one: text, json, csv, prometheus and html.
+// Each format is a package below this one: text, json, csv, prometheus, html and line.
 // Package trace writes a run's timeline, which saved reports do not hold, so it
 // is not in the list. Every writer is a pure function of the report, leaves the
 // report unchanged, and says so when the report is simulated.
@@ -21,6 +21,7 @@ import (
 	"gpubw/cmd/gpubw/internal/render/csv"
 	"gpubw/cmd/gpubw/internal/render/html"
 	"gpubw/cmd/gpubw/internal/render/json"
+	"gpubw/cmd/gpubw/internal/render/line"
 	"gpubw/cmd/gpubw/internal/render/prometheus"
 	"gpubw/cmd/gpubw/internal/render/text"
 	"gpubw/cmd/gpubw/internal/render/view"
@@ -60,6 +61,7 @@ func Formats() []Format {
 			Name: "html", Extensions: []string{".html"},
 			Write: ignoreStyle(html.Write), WriteComparison: ignoreStyle(html.WriteComparison),
 		},
+		{Name: "line", Write: ignoreStyle(line.Write)},
 	}
 }
 

@@ -56,6 +56,7 @@ func TestEveryFormatSaysWhenItIsSimulated(t *testing.T) {
 	// A format that is not listed here must say it in capitals, as text and HTML do.
 	signs := map[string]string{
 		"json": `"simulated": true`, "csv": ",true,true,2026", "prometheus": `simulated="true"`, "trace": "(simulated)",
+		"line": "(simulated)",
 	}
 	fixtures := []*rendertest.Fixture{
 		rendertest.New(1, 2).EveryLayout(),

@@ -30,7 +30,12 @@ func WriteVerdicts(w io.Writer, r *report.Report) error {
 func write(w io.Writer, r *report.Report, parts ...func(*exposition, *report.Report)) error {
 	out := bufio.NewWriter(w)
 	// The command keeps the files of a frequent check and a rare full run apart on one node.
-	e := newExposition(out, "command", cmp.Or(r.Options.Command, "run"), "simulated", strconv.FormatBool(r.Simulated))
+	labels := []string{"command", cmp.Or(r.Options.Command, "run"), "simulated", strconv.FormatBool(r.Simulated)}
+	// The scope does the same for the node's own check and a cluster's.
+	if len(r.Nodes) > 1 || r.Excerpt {
+		labels = append(labels, "scope", "cluster")
+	}
+	e := newExposition(out, labels...)
 	for _, expose := range parts {
 		expose(e, r)
 	}
