@@ -30,7 +30,8 @@ func (c *checkCmd) judge(a *app, start func(o bench.Options, baseline *report.Re
 	o.Seed = c.Seed
 	o.IdleOnly = c.IdleOnly
 	o.NoNetwork = c.NoNetwork
-	o.GPUs, err = c.gpuCount()
+	o.Min = c.Min
+	o.GPUs, o.Nodes, err = c.counts()
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,9 @@ var flagHelp = kong.Vars{
 	"expect_help": "A saved report of a healthy machine. " +
 		"A reading 5 percent worse than in that report, or a missing GPU, also fails the check.",
 	"fault_help": "Give the simulated machine a fault, such as pcie-width:gpu=3,lanes=8. Repeatable.",
+	"min_help": "Fail a reading of TEST under RATE GB/s, as in host_to_device_memcpy_ce=50. " +
+		"The check cannot pass unless that test was measured. Repeatable.",
+	"only_help": "Judge all nodes, and show only these, such as a,b or gpu[01-04].",
 	"output_help": "Also write a file, in the format that its extension names: " +
 		strings.Join(render.Extensions(), ", ") + ". Repeatable.",
 	"simulate_help": "Use a simulated machine in place of hardware, such as h100, hgx-h100 or gb200:18. " +

@@ -9,20 +9,33 @@ import (
 
 // verdictFlags say what a machine must meet to pass.
 type verdictFlags struct {
-	Expect *string `group:"Verdict" placeholder:"FILE" help:"${expect_help}"`
-	GPUs   *int    `group:"Verdict" name:"gpus" placeholder:"N" help:"Fail a node that has fewer than N GPUs."`
-	Strict bool    `group:"Verdict" help:"Also exit 1 on a warning, or if anything is unchecked."`
+	Expect *string  `group:"Verdict" placeholder:"FILE" help:"${expect_help}"`
+	GPUs   *int     `group:"Verdict" name:"gpus" placeholder:"N" help:"Fail a node that has fewer than N GPUs."`
+	Nodes  *int     `group:"Verdict" placeholder:"N" help:"Fail if there are results from fewer than N nodes."`
+	Min    []string `group:"Verdict" sep:"none" placeholder:"TEST=RATE" help:"${min_help}"`
+	Strict bool     `group:"Verdict" help:"Also exit 1 on a warning, or if anything is unchecked."`
 }
 
-// gpuCount returns the value of --gpus, or zero without that flag.
-func (f *verdictFlags) gpuCount() (int, error) {
-	if f.GPUs == nil {
-		return 0, nil
+// counts returns the values of --gpus and --nodes. Each is zero without its flag.
+func (f *verdictFlags) counts() (gpus, nodes int, err error) {
+	if f.GPUs != nil {
+		gpus = *f.GPUs
+		if gpus <= 0 {
+			return 0, 0, usageErrorf("--gpus %d: give the number of GPUs that every node must have, such as 8", gpus)
+		}
 	}
-	if *f.GPUs <= 0 {
-		return 0, usageErrorf("--gpus %d: give the number of GPUs that every node must have, such as 8", *f.GPUs)
+	if f.Nodes != nil {
+		nodes = *f.Nodes
+		if nodes <= 0 {
+			return 0, 0, usageErrorf("--nodes %d: give the number of nodes that there must be, such as 64", nodes)
+		}
 	}
-	return *f.GPUs, nil
+	return gpus, nodes, nil
+}
+
+// hasLimits reports whether a flag asks more of a machine than gpubw's own rules do.
+func (f *verdictFlags) hasLimits() bool {
+	return f.Expect != nil || f.GPUs != nil || f.Nodes != nil || len(f.Min) > 0
 }
 
 // baseline returns the report that --expect names, or nil without that flag. outputs are the paths to be written.
