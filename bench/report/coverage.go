@@ -22,6 +22,7 @@ const (
 	AspectCounters  Aspect = "error-counters" // whether errors were counted under the load
 	AspectNIC       Aspect = "nic"            // a NIC beside a GPU that was not seen to carry any of its data
 	AspectSwitch    Aspect = "switch"         // the switches above a node that does not name them, as others do
+	AspectMinimum   Aspect = "min"            // whether a test reaches the rate that the options ask of it
 	AspectRun       Aspect = "run"            // whatever a run that was cut short had still to do
 
 	AspectOtherNodes Aspect = "other-nodes" // the rest of a job whose processes each ran alone
