@@ -59,6 +59,9 @@ type Device struct {
 	Serial string `json:"serial,omitempty"`
 	// ModuleID is a module's position on its baseboard.
 	ModuleID *int `json:"module_id,omitempty"`
+	// GUID and Firmware are those of a NIC.
+	GUID     string `json:"guid,omitempty"`
+	Firmware string `json:"firmware,omitempty"`
 }
 
 // devices returns the identity of each of the report's GPUs and NICs.
@@ -78,7 +81,7 @@ func (r *Report) devices() map[Place]Device {
 			add(Device{Place: At(n.name(), PartGPU, g.Index), UUID: g.UUID, PCI: g.PCI}, g.Board)
 		}
 		for _, nic := range n.NICs {
-			add(Device{Place: At(n.name(), PartNIC, nic.Index), PCI: nic.PCI}, nil)
+			add(Device{Place: At(n.name(), PartNIC, nic.Index), PCI: nic.PCI, GUID: nic.GUID, Firmware: nic.Firmware}, nil)
 		}
 		for _, g := range n.Untested {
 			add(Device{Place: At(n.name(), PartGPU, g.Index), UUID: g.UUID, PCI: g.PCI}, g.Board)

@@ -25,6 +25,22 @@ const (
 	MediumNetwork Medium = "network"
 )
 
+// A PathKind is what the tests have in common whose figures can be set side by side. Later versions may add more.
+type PathKind string
+
+// The kinds of path.
+const (
+	PathHostToGPU   PathKind = "host-to-gpu"
+	PathGPUToHost   PathKind = "gpu-to-host"
+	PathWithinGPU   PathKind = "within-gpu"
+	PathBetweenGPUs PathKind = "between-gpus" // within a node, as peers
+	PathThroughHost PathKind = "through-host" // between GPUs, staged in the host's memory
+	PathAcrossNodes PathKind = "across-nodes" // between the GPUs of a rack, over NVLink
+	PathGPUNetwork  PathKind = "gpu-network"
+	PathHostNetwork PathKind = "host-network"
+	PathWithinHost  PathKind = "within-host"
+)
+
 // SampledPairs says that a test measured only some of its ordered pairs.
 type SampledPairs struct {
 	// Count pairs were chosen, out of Of.

@@ -20,6 +20,7 @@ func (r *Report) Summarize() {
 	for i := range r.Nodes {
 		r.Nodes[i].Verdict = byNode[r.Nodes[i].name()]
 	}
+	r.summarizeParts()
 	r.Racks = r.racks()
 	devices := r.devices()
 	for i := range r.Findings {

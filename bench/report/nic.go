@@ -12,6 +12,9 @@ type NIC struct {
 	// Model is the card's PCI vendor and device, such as 15b3:1021.
 	Model string   `json:"model,omitempty"`
 	State NICState `json:"state"`
+	// GUID is the node GUID of an RDMA device, and Firmware the version that it runs.
+	GUID     string `json:"guid,omitempty"`
+	Firmware string `json:"firmware,omitempty"`
 	// Expected is its state in the site's baseline. In a soak, a port that was up at the start is expected to be up.
 	Expected NICState `json:"expected_state,omitempty"`
 	// Rate is the data rate of its link. A virtual interface has none.

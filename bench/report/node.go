@@ -13,6 +13,11 @@ type Node struct {
 	Hostname string `json:"hostname"`
 	// Verdict is that on this node alone. A fault of a link between two nodes counts against both.
 	Verdict Verdict `json:"verdict,omitempty"`
+	// PartVerdicts holds the verdict on each selected GPU, and on each NIC that a finding warns of or fails. Its keys
+	// are names such as gpu3 and nic6.
+	PartVerdicts map[string]Verdict `json:"part_verdicts,omitempty"`
+	// ChassisSerial identifies the machine for a return. Linux shows it only to root.
+	ChassisSerial string `json:"chassis_serial,omitempty"`
 	// Ranks lists the processes of the job that ran here.
 	Ranks         []int  `json:"ranks,omitempty"`
 	OS            string `json:"os,omitempty"`

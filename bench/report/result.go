@@ -70,6 +70,8 @@ type Test struct {
 	Note      string    `json:"note,omitempty"`
 	Pattern   Pattern   `json:"pattern,omitempty"`
 	Operation Operation `json:"operation,omitempty"`
+	// Path is the kind of path that its cells are on. It is absent if they are on several, or on an unknown one.
+	Path PathKind `json:"path,omitempty"`
 	// Pageable is true when the host memory is not pinned, so that transfers are timed on the host.
 	Pageable bool `json:"pageable,omitempty"`
 	// Staged is true when the copies between GPUs go through the host, as the driver makes them without peer access.

@@ -20,6 +20,7 @@ func stripFacts(r *report.Report) {
 	r.Verdict = ""
 	for i := range r.Nodes {
 		r.Nodes[i].Verdict = ""
+		r.Nodes[i].PartVerdicts = nil
 	}
 	for i := range r.Findings {
 		r.Findings[i].Devices = nil
@@ -88,7 +89,8 @@ func TestAnOldReportGetsTheFactsAndVerdictsOfAFreshOne(t *testing.T) {
 			old := parse(t, saved)
 			stripFacts(old)
 			old = parse(t, encode(t, old))
-			if diff := cmp.Diff(fresh, old); diff != "" {
+			// Only judging tells a test's kind of path.
+			if diff := cmp.Diff(fresh, old, cmpopts.IgnoreFields(report.Test{}, "Path")); diff != "" {
 				t.Fatalf("as read (-fresh +old):\n%s", diff)
 			}
 			bench.Judge(old)

@@ -76,6 +76,7 @@ func (m *Machine) hostInventory() machine.Inventory {
 		Guest:       m.isGuest(),
 		Switches:    m.switchesAbove(),
 	}
+	node.ChassisSerial = fmt.Sprintf("SIMC%05d", m.node)
 	if f, ok := m.fault(faultOldDriver, m.here()); ok {
 		node.CUDAVersion = int(f.amount)
 	}

@@ -168,6 +168,8 @@ func (m *Machine) describeNICs(node *report.Node) {
 			nic.Errors = new(int64(0))
 		}
 		if i < m.model.railNICs() {
+			nic.GUID = fmt.Sprintf("0200:0000:%04x:%04x", m.node, i)
+			nic.Firmware = "simulated"
 			m.model.rails.placeBesideGPUs(&nic)
 		}
 		if m.nicHas(faultNICDown, p) {

@@ -133,6 +133,7 @@ func (j *judgement) judgeTest(t *report.Test, readings []reading) []reading {
 		siblings.add(&r)
 		readings = append(readings, r)
 	}
+	t.Path = pathKindOf(readings)
 	siblings.sort(t.Unit)
 	company := companyShares(readings)
 	for i := range readings {

@@ -32,6 +32,7 @@ func (m *Machine) takeInventory() {
 			Guest:     m.system.IsGuest(),
 		},
 	}
+	m.inventory.Node.ChassisSerial = m.system.ChassisSerial()
 	m.describeNICs(&m.inventory.Node)
 	if !m.config.HostOnly {
 		m.describeGPUs(&m.inventory.Node)

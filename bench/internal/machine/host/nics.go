@@ -58,6 +58,7 @@ func (s System) Ports() []Port {
 	}
 	for i := range ports {
 		ports[i].Index = i
+		s.identify(&ports[i])
 		if count, ok := s.errorCount(ports[i]); ok {
 			ports[i].Errors = &count
 		}
@@ -242,6 +243,7 @@ func (s System) card(address string) report.NIC {
 	if link.Gen > 0 && link.Width > 0 && link.Width <= link.CardWidth && bus.PortWidth > 0 {
 		link.SlotGen = min(link.CardGen, bus.PortGen)
 		link.SlotWidth = min(link.CardWidth, bus.PortWidth)
+		link.Bridges = bus.Bridges
 		nic.PCIe = &link
 	}
 	return nic

@@ -75,15 +75,19 @@ func twoRails() sysfs {
 
 func TestNICs(t *testing.T) {
 	s := system(twoRails())
-	link := &report.PCIe{Gen: 5, Width: 8, SlotGen: 5, SlotWidth: 16, CardGen: 5, CardWidth: 16}
+	link := func(bridges ...string) *report.PCIe {
+		return &report.PCIe{Gen: 5, Width: 8, SlotGen: 5, SlotWidth: 16, CardGen: 5, CardWidth: 16, Bridges: bridges}
+	}
 	want := []report.NIC{
 		{
 			Index: 0, Name: "mlx5_1", Kind: report.NICInfiniBand, Model: "15b3:1021", State: report.NICDown,
-			PCI: "0000:19:00.0", PCIe: link, GPUPCI: "0000:18:00.0", Errors: new(int64(3)),
+			PCI: "0000:19:00.0", PCIe: link("pci0000:10", "0000:10:01.0", "0000:11:01.0"),
+			GPUPCI: "0000:18:00.0", Errors: new(int64(3)),
 		},
 		{
 			Index: 1, Name: "mlx5_0", Kind: report.NICRoCE, Model: "15b3:1021", State: report.NICUp, Rate: 50,
-			PCI: "0000:89:00.0", PCIe: link, GPUPCI: "0000:88:00.0", Errors: new(int64(4)),
+			PCI: "0000:89:00.0", PCIe: link("pci0000:80", "0000:80:01.0", "0000:81:01.0"),
+			GPUPCI: "0000:88:00.0", Errors: new(int64(4)),
 		},
 		{
 			Index: 2, Name: "eno1", Kind: report.NICEthernet, Model: "8086:1563", State: report.NICUp, Rate: 1.25,

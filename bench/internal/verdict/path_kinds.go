@@ -1,0 +1,48 @@
+package verdict
+
+import "gpubw/bench/report"
+
+var classPaths = map[routeClass]report.PathKind{
+	classLocal:        report.PathWithinGPU,
+	classPair:         report.PathBetweenGPUs,
+	classToAllPeers:   report.PathBetweenGPUs,
+	classFromAllPeers: report.PathBetweenGPUs,
+	classStaged:       report.PathThroughHost,
+	classToHost:       report.PathGPUToHost,
+	classFromHost:     report.PathHostToGPU,
+	classCPU:          report.PathWithinHost,
+}
+
+// pathKindOf returns the kind of path that a test's readings are on. It is empty if they are on several, as the user's
+// own transfers may be. A test of a whole rack also has pairs within nodes, and counts as one across nodes if any
+// reading left its node.
+func pathKindOf(readings []reading) report.PathKind {
+	var kind report.PathKind
+	for i := range readings {
+		next := readings[i].pathKind()
+		switch {
+		case next == report.PathAcrossNodes:
+			return next
+		case i > 0 && next != kind:
+			return ""
+		}
+		kind = next
+	}
+	return kind
+}
+
+func (r *reading) pathKind() report.PathKind {
+	c := r.cell
+	switch {
+	case r.test.Network && c.Src.Part() == report.PartGPU:
+		return report.PathGPUNetwork
+	case r.test.Network:
+		return report.PathHostNetwork
+	case r.test.Multinode && c.Status != report.Skipped && leavesNode(c):
+		return report.PathAcrossNodes
+	}
+	return classPaths[r.kind.class]
+}
+
+// leavesNode is also true of a total over all the GPUs of a job.
+func leavesNode(c *report.Cell) bool { return c.Src.Node() != c.Dst.Node() || c.Src.Node() == "*" }
