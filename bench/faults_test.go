@@ -44,11 +44,11 @@ var namedFaults = []struct{ machine, faults, want, says string }{
 	},
 	{
 		machine: "hgx-h100", faults: "slow:gpu=2,factor=0.8",
-		want: fail(report.CodeSlow, "sim0/gpu2"), says: "again alone",
+		want: fail(report.CodeSlow, "sim0/gpu2"), says: "a second measurement",
 	},
 	{
 		machine: "hgx-h100", faults: "slow:gpu=2,factor=0.91",
-		want: fail(report.CodeSlow, "sim0/gpu2"), says: "9% under its siblings",
+		want: fail(report.CodeSlow, "sim0/gpu2"), says: "9% short",
 	},
 	{
 		machine: "h100", faults: "slow:factor=0.85",
@@ -56,7 +56,7 @@ var namedFaults = []struct{ machine, faults, want, says string }{
 	},
 	{
 		machine: "h100:3", faults: "slow:node=1,factor=0.86",
-		want: fail(report.CodeSlow, "sim1/gpu0"), says: "siblings",
+		want: fail(report.CodeSlow, "sim1/gpu0"), says: "other paths of this kind",
 	},
 	{
 		machine: "hgx-h100", faults: "slow:gpu=2,peer=5,factor=0.8",
@@ -64,7 +64,7 @@ var namedFaults = []struct{ machine, faults, want, says string }{
 	},
 	{
 		machine: "pcie-4gpu", faults: "slow:gpu=3,peer=0,factor=0.8",
-		want: fail(report.CodeSlow, "sim0/gpu3", "sim0/gpu0"), says: "siblings",
+		want: fail(report.CodeSlow, "sim0/gpu3", "sim0/gpu0"), says: "other paths of this kind",
 	},
 	{
 		machine: "pcie-4gpu", faults: "slow:gpu=0 slow:gpu=1 slow:gpu=2 slow:gpu=3",

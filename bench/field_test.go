@@ -102,7 +102,7 @@ var mustFail = []fieldCase{
 	},
 	{
 		name:    "most GPUs are slow, and two show what they can do",
-		machine: "hgx-h100", faults: onEach(6, "slow:gpu=%d,factor=0.88"), says: "12% under its siblings",
+		machine: "hgx-h100", faults: onEach(6, "slow:gpu=%d,factor=0.88"), says: "12% short",
 		want: together(
 			fail(report.CodeSlow, "sim0/gpu0"), fail(report.CodeSlow, "sim0/gpu1"), fail(report.CodeSlow, "sim0/gpu2"),
 			fail(report.CodeSlow, "sim0/gpu3"), fail(report.CodeSlow, "sim0/gpu4"), fail(report.CodeSlow, "sim0/gpu5"),
@@ -259,7 +259,7 @@ var mustFail = []fieldCase{
 	{
 		name:    "no NVML, and one GPU's peer copies are low",
 		machine: "hgx-h100", faults: "no-nvml nvlink-down:gpu=3,links=7",
-		want: together(fail(report.CodeSlow, "sim0/gpu3"), info(report.CodeNoNVML, "sim0")), says: "39% under",
+		want: together(fail(report.CodeSlow, "sim0/gpu3"), info(report.CodeNoNVML, "sim0")), says: "39% short",
 	},
 	{
 		name:    "half of the C2C links are down",
@@ -322,7 +322,7 @@ var mustNotFail = []fieldCase{
 	{
 		name:    "every NIC is at 65 %",
 		machine: "gb200:3", faults: onEach(3, "nic-slow:node=%d,factor=0.65"),
-		verdict: report.VerdictWarn, want: warn(report.CodeSlow, "sim0", "sim1", "sim2"), says: "reaches over 80%",
+		verdict: report.VerdictWarn, want: warn(report.CodeSlow, "sim0", "sim1", "sim2"), says: "a healthy one carries at least",
 	},
 	{
 		name:    "GPUs with RDMA NICs have no NCCL",

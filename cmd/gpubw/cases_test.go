@@ -27,7 +27,8 @@ func TestCases(t *testing.T) {
 		},
 		"above-link.json": {want: "warn above-ceiling [node-a]", noneHealthy: report.AspectPeerLink},
 		"one-way-slow.txt": {
-			want: "warn slow [unknown/gpu1 unknown/gpu0]; warn peer-slower [unknown]", says: "63% under",
+			want:        "warn slow [unknown/gpu1 unknown/gpu0]; warn peer-slower [unknown]",
+			says:        "carry 26.3, so it is 63% short",
 			noneHealthy: report.AspectPeerLink,
 		},
 		"known-link-slow.txt": {

@@ -67,7 +67,7 @@ func andMore(count int, adjective string) string {
 	case 1:
 		return ""
 	case 2:
-		return "; 1 more cell is " + adjective
+		return "; 1 more measurement is " + adjective
 	}
-	return fmt.Sprintf("; %d more cells are %s", count-1, adjective)
+	return fmt.Sprintf("; %d more measurements are %s", count-1, adjective)
 }

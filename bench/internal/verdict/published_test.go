@@ -294,7 +294,7 @@ func TestALogIsHeldAgainstItsModel(t *testing.T) {
 	}{
 		"one pair is slow": {
 			from: publication{build: hgxH100, gpus: 3, class: classPair, low: 162.45, high: 370.9},
-			want: "fail slow [a/gpu0 a/gpu1]", says: "56% under its siblings",
+			want: "fail slow [a/gpu0 a/gpu1]", says: "56% short",
 		},
 		"all pairs are slow": {
 			from: publication{build: hgxH100, gpus: 2, class: classPair, low: 162.45, high: 162.45},
@@ -306,7 +306,7 @@ func TestALogIsHeldAgainstItsModel(t *testing.T) {
 		},
 		"one pair is a little slow": {
 			from: publication{build: hgxH100, gpus: 8, class: classPair, low: 300, high: 371},
-			want: "warn slow [a/gpu0 a/gpu1]", says: "19% under its siblings",
+			want: "warn slow [a/gpu0 a/gpu1]", says: "19% short",
 		},
 		"a healthy one": {
 			from: publication{build: hgxH100, gpus: 8, class: classPair, low: 371, high: 371},

@@ -102,7 +102,7 @@ func (j *judgement) leavesNVLinkUnused(r *reading) bool {
 
 func (j *judgement) slowFinding(s state, c culprit) report.Finding {
 	l := c.example()
-	f := j.finding(report.CodeSlow, s, l.describe()+andMore(len(c.losses), "low"), c)
+	f := j.finding(report.CodeSlow, s, j.describeSlowness(c), c)
 	first := c.parts[0]
 	switch {
 	case j.leavesNVLinkUnused(l.reading):
@@ -119,7 +119,7 @@ func (j *judgement) slowFinding(s state, c culprit) report.Finding {
 	case c.isCertain && len(first.nics) == 1:
 		f.Message = describeNIC(first.nics[0]) + narrowLink(first.nics[0], " on ") + ": " + f.Message
 	case !c.isCertain:
-		f.Message += "; no one node or NIC stands out"
+		f.Message += ". No one node or NIC stands out"
 		f.Advice = "look at what these paths share: the cables and switches, other jobs' traffic, the CPUs, " +
 			"and the settings of MPI and NCCL"
 	}
@@ -162,36 +162,80 @@ func (c culprit) example() loss {
 	return slices.MinFunc(ofFirstTest, func(a, b loss) int { return cmp.Compare(a.kept, b.kept) })
 }
 
-func (r *reading) describe() string {
-	c := r.cell
-	text := fmt.Sprintf("%s -> %s reads %s %s in %s, %s",
-		c.Src, c.Dst, figure(c.Value), r.test.Unit, r.test.Name, r.shortfall())
-	if r.clockShare() < 1 {
-		text += fmt.Sprintf(", although the clocks fell by only %.0f%%", 100*(1-r.clockShare()))
+// describeSlowness words a culprit's evidence for someone who does not know gpubw, such as the part's vendor.
+func (j *judgement) describeSlowness(c culprit) string {
+	l := c.example()
+	others := likePaths
+	nics := j.countOtherNICs(l, c)
+	if nics > 1 {
+		others = fmt.Sprintf("%d other NICs", nics)
 	}
-	if c.FirstValue > 0 {
-		text += ", also when measured again alone"
+	text := l.describe(others)
+	if len(c.losses) > 1 {
+		text += fmt.Sprintf(". In all, %d measurements were slow", len(c.losses))
 	}
 	return text
 }
 
-func (r *reading) shortfall() string {
+// likePaths is the usual name for a reading's siblings.
+const likePaths = "other paths of this kind"
+
+// describe words a low reading. others names its siblings.
+func (r *reading) describe(others string) string {
+	verb := "carries"
+	if r.test.Unit == report.Nanoseconds {
+		verb = "takes"
+	}
+	text := fmt.Sprintf("%s -> %s %s %s %s", r.cell.Src, r.cell.Dst, verb, figure(r.cell.Value), r.test.Unit)
+	text += r.shortfall(others)
+	if r.clockShare() < 1 {
+		text += fmt.Sprintf(", although the clocks fell by only %.0f%%", 100*(1-r.clockShare()))
+	}
+	text += ". The test is " + r.test.Name
+	if r.cell.FirstValue > 0 {
+		text += ", and a second measurement confirmed it"
+	}
+	return text
+}
+
+// shortfall says what the reading should have been, and who says so.
+func (r *reading) shortfall(others string) string {
 	l := r.missed
-	share := r.over(l.healthy)
+	usual := figure(l.healthy)
+	if r.test.Unit == report.GBps {
+		usual += fmt.Sprintf(", so it is %.0f%% short", 100*(1-r.over(l.healthy)))
+	}
 	switch {
 	case l.source == fromFloor && r.reference != nil:
-		return "where " + r.reference.model.name + " should read " + r.reference.shouldRead()
+		return "; " + r.reference.model.name + " should read " + r.reference.shouldRead()
 	case l.source == fromFloor:
-		return fmt.Sprintf("%.0f%% of the %s GB/s of its link (%s), where a healthy one reaches over %.0f%%",
-			100*r.cell.Share, figure(r.link.ceiling), r.cell.Link, 100*r.atItsSize(l.healthy)/r.link.ceiling)
+		return fmt.Sprintf(", %.0f%% of the %s GB/s of its link (%s); a healthy one carries at least %s",
+			100*r.cell.Share, figure(r.link.ceiling), r.cell.Link, figure(r.atItsSize(l.healthy)))
 	case l.source == fromInitial:
-		return fmt.Sprintf("%.0f%% slower than the %s that it read at first", 100*(1-share), figure(l.healthy))
-	case r.test.Unit == report.Nanoseconds:
-		return fmt.Sprintf("%.0f%% over its siblings' %.0f", 100*(1/share-1), l.healthy)
+		return "; at the start of the soak it was " + usual
 	case l.source == fromBaseline:
-		return fmt.Sprintf("%.0f%% under the baseline's %s", 100*(1-share), figure(l.healthy))
+		return "; in the baseline it is " + usual
+	case r.test.Unit == report.Nanoseconds:
+		return "; " + others + " take " + usual
 	}
-	return fmt.Sprintf("%.0f%% under its siblings' %s", 100*(1-share), figure(l.healthy))
+	return "; " + others + " carry " + usual
+}
+
+// countOtherNICs counts the NICs that did well where one NIC, which is the culprit, did not. It is zero for any other
+// culprit.
+func (j *judgement) countOtherNICs(l loss, c culprit) int {
+	if !c.isCertain || len(c.parts[0].nics) != 1 {
+		return 0
+	}
+	others := map[*part]bool{}
+	for _, r := range j.network {
+		if r.test == l.test && r.cell.Verdict == report.VerdictOK && r.siblingKey() == l.siblingKey() {
+			others[r.ends[sender].part] = true
+			others[r.ends[receiver].part] = true
+		}
+	}
+	delete(others, c.parts[0])
+	return len(others)
 }
 
 // figure has three digits for a gigabit link too.

@@ -198,7 +198,7 @@ func oneWayFault(c culprit) switchFault {
 	l := c.example()
 	f := switchFault{culprit: c, code: report.CodeSlowSwitch, state: low, evidence: l.cell.Reason}
 	if !l.neverArrived() {
-		f.evidence = l.describe()
+		f.evidence = l.describe(likePaths)
 	}
 	fails := func(l loss) bool { return l.isGross() || c.isCertain && l.state == faulty }
 	if slices.ContainsFunc(c.losses, fails) {
