@@ -84,7 +84,8 @@ func TestGroupsOfTests(t *testing.T) {
 		"h2d": "host_to_device_memcpy_ce host_to_device_memcpy_sm",
 		"D2H": "device_to_host_memcpy_ce device_to_host_memcpy_sm",
 		"p2p": "device_to_device_memcpy_read_ce device_to_device_memcpy_write_ce device_to_device_memcpy_read_sm " +
-			"device_to_device_memcpy_write_sm device_to_device_memcpy_read_tma device_to_device_memcpy_write_tma",
+			"device_to_device_memcpy_write_sm device_to_device_memcpy_read_tma device_to_device_memcpy_write_tma " +
+			"device_to_device_staged_memcpy_ce",
 	} {
 		specs, err := SelectTests([]string{group})
 		var names []string

@@ -23,21 +23,23 @@ func terms(lists []string) (all []string) {
 	return all
 }
 
-// testGroups gives the glob that each short word stands for. A group of copies holds a path's one-way test by each
-// engine. No test is in two groups.
+// testGroups gives the globs that each short word stands for. A group of copies holds a path's one-way test by each
+// engine. GPUs that have no peer access copy through the host, so p2p has that test too. No test is in two groups.
 var testGroups = map[string]string{
 	"h2d":     "host_to_device_memcpy_*",
 	"d2h":     "device_to_host_memcpy_*",
-	"p2p":     "device_to_device_memcpy_*",
+	"p2p":     "device_to_device_memcpy_* " + stagedTest,
 	"latency": "*_latency*",
 }
 
 // Group returns the short word that selects the test with its like, or the empty string.
 func (spec Spec) Group() string {
-	for group, glob := range testGroups {
-		matches, _ := path.Match(glob, spec.Name) // it fails only on a malformed glob
-		if matches {
-			return group
+	for group, globs := range testGroups {
+		for glob := range strings.FieldsSeq(globs) {
+			matches, _ := path.Match(glob, spec.Name) // it fails only on a malformed glob
+			if matches {
+				return group
+			}
 		}
 	}
 	return ""
@@ -84,13 +86,12 @@ func matchTests(term string) (matches []Spec, err error) {
 		}
 		return all[from : to+1], nil
 	}
-	glob := cmp.Or(testGroups[strings.ToLower(term)], term)
 	for _, spec := range all {
-		ok, err := path.Match(glob, spec.Name)
+		ok, err := path.Match(term, spec.Name)
 		if err != nil {
 			return nil, fmt.Errorf("%q is a malformed glob", term)
 		}
-		if ok {
+		if ok || spec.Group() == strings.ToLower(term) {
 			matches = append(matches, spec)
 		}
 	}
