@@ -33,3 +33,17 @@ var flagHelp = kong.Vars{
 		"Repeat the flag to run several at once.",
 	"verdicts_only_help": "In Prometheus output, give the verdicts of nodes and GPUs, and leave out the single readings.",
 }
+
+// examples follows the description in gpubw --help. Kong does not wrap indented lines.
+const examples = `Examples:
+
+	gpubw                           measure every path of this machine
+	gpubw check -o node.html        pass or fail it, and write a page
+	gpubw -t p2p -b 4KiB..1GiB      sweep the copies between GPUs
+	mpirun -N 1 gpubw check         check a cluster and its network
+	gpubw --simulate hgx-h100       try it with no GPU`
+
+func addExamples(k *kong.Kong) error {
+	k.Model.Detail = examples
+	return nil
+}

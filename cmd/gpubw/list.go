@@ -1,15 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"gpubw/bench"
 	"gpubw/bench/report"
 	"gpubw/cmd/gpubw/internal/render/lists"
+	"gpubw/cmd/gpubw/internal/render/text"
+	"gpubw/cmd/gpubw/internal/render/view"
 )
 
 type listCmd struct {
@@ -20,18 +22,23 @@ func (c *listCmd) Run(a *app) error {
 	if c.JSON {
 		return listJSON(a)
 	}
-	w := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
-	for _, t := range bench.Tests() {
-		fmt.Fprintf(w, "%2d\t%s\t%s\n", t.Index, t.Name, t.About)
-	}
-	fmt.Fprintln(w, "\nA name ends in what moves the bytes: ce is a copy engine, sm a kernel, tma the bulk-copy unit.")
-	fmt.Fprintln(w, "Select with -t, by name, index or glob: gpubw -t 0,1 -t 'device_local_*'")
-	fmt.Fprintln(w, "\nOr select a group, as in gpubw -t h2d,latency:")
+	facts := lists.Map(bench.Tests(), func(t bench.TestInfo) view.Fact {
+		return view.Fact{Name: fmt.Sprintf("%2d  %s", t.Index, t.Name), Value: t.About}
+	})
+	facts = append(facts,
+		view.Fact{Value: "A name ends in what moves the bytes: ce is a copy engine, sm a kernel, tma the bulk-copy unit."},
+		view.Fact{Value: "Select tests by name, index, glob or group: gpubw -t 0,1 -t 'device_local_*' -t latency"},
+		view.Fact{},
+	)
 	for _, group := range testGroups() {
 		indices := lists.Map(group.Items, func(t bench.TestInfo) string { return strconv.Itoa(t.Index) })
-		fmt.Fprintf(w, "  %s\ttests %s\n", group.Key, strings.Join(indices, ", "))
+		facts = append(facts, view.Fact{Name: group.Key, Value: "tests " + strings.Join(indices, ", ")})
 	}
-	return w.Flush()
+	// A list that is piped is most often read in a pager, whose width is unknown.
+	const narrowTerminal = 80
+	style := styleOf(a.stdout)
+	style.Width = cmp.Or(style.Width, narrowTerminal)
+	return text.WriteFacts(a.stdout, facts, style)
 }
 
 // testGroups returns the tests that each group selects.

@@ -99,6 +99,7 @@ func newParser(options ...kong.Option) *kong.Kong {
 		kong.Description(description),
 		kong.Vars{"version": version, "formats": strings.Join(formatNames(), ", ")},
 		flagHelp,
+		kong.PostBuild(addExamples),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		// So that --pairs -1 is a value.
 		kong.WithHyphenPrefixedParameters(true),

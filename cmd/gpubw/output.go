@@ -20,6 +20,7 @@ type outputFlags struct {
 	JSON   bool     `short:"j" group:"Output" help:"The same as --format json."`
 	Output []string `short:"o" group:"Output" sep:"none" placeholder:"FILE" help:"${output_help}"`
 
+	Verbose      bool `short:"v" group:"Output" help:"In text, also print every test's matrix, and how it was measured."`
 	VerdictsOnly bool `group:"Output" help:"${verdicts_only_help}"`
 
 	// open sets these.
@@ -31,6 +32,7 @@ type outputFlags struct {
 type reportFile struct {
 	*outputFile
 	format render.Format
+	style  render.Style
 }
 
 func formatNames() []string {
@@ -65,6 +67,7 @@ func (f *outputFlags) open() error {
 		if err != nil {
 			return usageErrorf("--output: %w", err)
 		}
+		file.style.Verbose = f.Verbose
 		f.files = append(f.files, file)
 	}
 	if f.VerdictsOnly {
@@ -102,7 +105,9 @@ func (f *outputFlags) leaveOutCells() error {
 // the process.
 func (f *outputFlags) write(a *app, r *report.Report) error {
 	filesErr := f.writeFiles(r)
-	stdoutErr := f.stdoutFormat.Write(a.stdout, r, styleOf(a.stdout))
+	style := styleOf(a.stdout)
+	style.Verbose = f.Verbose
+	stdoutErr := f.stdoutFormat.Write(a.stdout, r, style)
 	return errors.Join(filesErr, stdoutErr)
 }
 
@@ -131,7 +136,7 @@ func (f *outputFlags) save(r *report.Report) error {
 }
 
 func (f reportFile) writeReport(r *report.Report) error {
-	return f.write(func(w io.Writer) error { return f.format.Write(w, r, render.Style{}) })
+	return f.write(func(w io.Writer) error { return f.format.Write(w, r, f.style) })
 }
 
 // styleOf returns the colour and width for a terminal, and the zero style for anything else.

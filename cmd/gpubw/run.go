@@ -38,6 +38,9 @@ func (l *sizeList) Decode(ctx *kong.DecodeContext) error {
 	return err
 }
 
+// Help implements kong.HelpProvider.
+func (*runCmd) Help() string { return examples }
+
 func (c *runCmd) Run(a *app) error {
 	o, err := c.options()
 	if err != nil {

@@ -8,14 +8,21 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "gpubw found {{ $labels.code }} at {{ $labels.place }}"
+          # The evidence is looked up, and is no label of the alert, so that a new figure does not start a new alert.
+          summary: &finding >-
+            gpubw {{ if eq $labels.severity "fail" }}found{{ else }}warns of{{ end }} {{ $labels.code }}
+            {{- with $labels.place }} at {{ . }}{{ end }}
+            {{- range printf "topk(1, gpubw_finding_info{instance=%q, command=%q, severity=%q, code=%q, place=%q, simulated='false'})"
+            $labels.instance $labels.command $labels.severity $labels.code $labels.place | query }}
+            {{- with .Labels.pci }} (PCI {{ . }}){{ end }}: {{ .Labels.message }}
+            {{- with .Labels.advice }}. Next: {{ . }}{{ end }}{{ end }}
 
       - alert: GpubwWarning
         expr: gpubw_findings{severity="warn", simulated="false"} > 0
         labels:
           severity: warning
         annotations:
-          summary: "gpubw warns of {{ $labels.code }} at {{ $labels.place }}"
+          summary: *finding
 
       # A failure that has a finding is left to GpubwFault, which names the place. Here and in the next rule, the
       # verdict on the whole run counts only where no node accounts for it.

@@ -8,6 +8,8 @@ tests:
     input_series:
       - series: gpubw_findings{instance="a", command="check", simulated="false", severity="fail", code="pcie-width", place="a/gpu3"}
         values: 1 1
+      - series: gpubw_finding_info{instance="a", command="check", simulated="false", severity="fail", code="pcie-width", place="a/gpu3", pci="0000:69:00.0", message="its link runs at x8", advice="reseat it"}
+        values: 1 1
       - series: gpubw_findings{instance="a", command="check", simulated="false", severity="warn", code="busy", place="a/gpu0"}
         values: 1 1
       - series: gpubw_findings{instance="a", command="check", simulated="false", severity="info", code="imex", place="a"}
@@ -23,7 +25,7 @@ tests:
         alertname: GpubwFault
         exp_alerts:
           - exp_labels: {instance: a, command: check, simulated: "false", severity: critical, code: pcie-width, place: a/gpu3}
-            exp_annotations: {summary: gpubw found pcie-width at a/gpu3}
+            exp_annotations: {summary: "gpubw found pcie-width at a/gpu3 (PCI 0000:69:00.0): its link runs at x8. Next: reseat it"}
       - eval_time: 1h
         alertname: GpubwWarning
         exp_alerts:

@@ -22,7 +22,7 @@ func TestNothingButTextReachesTheTerminal(t *testing.T) {
 		width := rapid.IntRange(0, 200).Draw(t, "width")
 		before := written(t, "json", r, Style{})
 		for _, format := range []string{"text", "csv", "prometheus", "html"} {
-			got := written(t, format, r, Style{Width: width})
+			got := written(t, format, r, Style{Width: width, Verbose: true})
 			if !utf8.ValidString(got) || strings.ContainsFunc(got, isControl) {
 				t.Fatalf("%s holds a control character: %q", format, got)
 			}
@@ -57,7 +57,7 @@ func TestRatesThatTookTurnsAreNeverAdded(t *testing.T) {
 	} {
 		f.Sweeps().EveryLayout().Change(takeTurns)
 		for _, format := range []string{"text", "html"} {
-			got := written(t, format, f.Report, Style{})
+			got := written(t, format, f.Report, Style{Verbose: true})
 			if sums.MatchString(got) {
 				t.Errorf("%s of %d GPUs shows the sum %s", format, len(f.GPUs()), sums.FindString(got))
 			}

@@ -30,7 +30,7 @@ func TestEveryFigureOfANodeIsShown(t *testing.T) {
 			}
 		})
 		for _, format := range []string{"text", "html"} {
-			got := written(t, format, r, Style{})
+			got := written(t, format, r, Style{Verbose: true})
 			missing := lists.Count(figures, func(figure string) bool { return !strings.Contains(got, figure) })
 			if missing > 0 || len(figures) == 0 {
 				t.Errorf("%s of %s lacks %d of %d figures", format, machine, missing, len(figures))

@@ -6,6 +6,7 @@
 package csv
 
 import (
+	"cmp"
 	"encoding/csv"
 	"io"
 	"strconv"
@@ -24,11 +25,30 @@ type run struct {
 	health report.Verdict
 	// unchecked names the kinds of thing that the verdict does not cover.
 	unchecked string
+	// machines describes each node and each GPU, by its place.
+	machines map[report.Place]machine
 }
+
+type machine struct{ node, model, driver string }
 
 func newRun(r *report.Report) *run {
 	aspects := lists.Distinct(r.Unchecked, func(u report.Unchecked) string { return string(u.What) })
-	return &run{Report: r, health: r.Health(), unchecked: strings.Join(aspects, " ")}
+	machines := map[report.Place]machine{}
+	for _, n := range lists.Pointers(r.Nodes) {
+		name := view.NodeName(n)
+		models := lists.Distinct(n.GPUs, func(g report.GPU) string { return g.Name })
+		machines[report.Place(name)] = machine{node: name, model: words.Join("; ", models...), driver: n.DriverVersion}
+		for _, g := range n.GPUs {
+			machines[report.At(name, report.PartGPU, g.Index)] = machine{node: name, model: g.Name, driver: n.DriverVersion}
+		}
+	}
+	return &run{Report: r, health: r.Health(), unchecked: strings.Join(aspects, " "), machines: machines}
+}
+
+// machine is that of the cell's GPU or, if it has none, of its node.
+func (r row) machine() machine {
+	owner := view.Owner(r.Cell)
+	return cmp.Or(r.run.machines[owner], r.run.machines[report.Place(owner.Node())])
 }
 
 // A row is what one line is made from.
@@ -73,6 +93,9 @@ var columns = []column{
 	{name: "run_verdict", field: func(r row) string { return string(r.run.health) }},
 	{name: "run_unchecked", field: func(r row) string { return r.run.unchecked }},
 	{name: "via", field: func(r row) string { return strings.Join(r.Via, " ") }},
+	{name: "node", field: func(r row) string { return r.machine().node }},
+	{name: "model", field: func(r row) string { return r.machine().model }},
+	{name: "driver", field: func(r row) string { return r.machine().driver }},
 }
 
 // Write writes a header and the report's rows.

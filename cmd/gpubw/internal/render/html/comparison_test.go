@@ -50,7 +50,7 @@ func (b *tab) checkComparison(t *testing.T) {
 func (b *tab) checkComparedSweeps(t *testing.T) {
 	b.openComparison(t, rendertest.New(1, 2).Sweeps(), rendertest.New(1, 2).Sweeps().Change(halve))
 	tops := evaluate[[]float64](t, b,
-		"[...document.querySelectorAll('#tests section:last-child polyline')].map(e => e.getBoundingClientRect().top)")
+		"[...document.querySelectorAll('#tests section:last-child .line')].map(e => e.getBoundingClientRect().top)")
 	if len(tops) != 2 || tops[0] >= tops[1] {
 		t.Errorf("the old and the new curve reach up to %v", tops)
 	}
@@ -61,7 +61,7 @@ func (b *tab) checkOverlay(t *testing.T) {
 	rendertest.WantWords(t, evaluate[string](t, b, "document.getElementById('overlays').innerText"),
 		"host → GPU", "host_to_device_memcpy_ce", "host_to_device_bidirectional_memcpy_ce")
 	colours := evaluate[[]string](t, b,
-		"[...document.querySelectorAll('#overlays polyline')].map(e => getComputedStyle(e).stroke)")
+		"[...document.querySelectorAll('#overlays .line')].map(e => getComputedStyle(e).stroke)")
 	if len(colours) != 2 || colours[0] == colours[1] {
 		t.Errorf("the lines' colours are %q", colours)
 	}

@@ -2,8 +2,8 @@ package html
 
 import (
 	"cmp"
+	"math"
 	"slices"
-	"strings"
 
 	"gpubw/bench/report"
 	"gpubw/cmd/gpubw/internal/render/lists"
@@ -13,119 +13,97 @@ import (
 	"gpubw/cmd/gpubw/internal/render/words"
 )
 
-// The plotting area of a curve, in the units of the template's viewBox.
-const (
-	plotWidth  = 520
-	plotHeight = 220
-)
+var curveFrame = frame{Class: "curve", width: 520, height: 220, left: 50, top: 24}
 
 // The most that a curve draws of each.
 const (
 	maxSizeLabels = 8
-	maxCeilings   = 3
 	maxPathLines  = 16
 )
 
-// A curve draws a sweep: size along a logarithmic axis, against the figures from zero.
-type curve struct {
-	Unit report.Unit
-	// Line is the median over the paths, Band their range, and Paths each of them where they are few.
-	// Each is a list of SVG points.
-	Line, Band string
-	Paths      []string
-	Points     []point
-	Ceilings   []tick
-	Crossings  []crossing
-	X, Y       []tick
-	Key        string
+func sizePoint(bytes int64, value float64) point {
+	return point{x: math.Log2(float64(max(bytes, 1))), y: value}
 }
 
-// A point is the median at one size or, if it has a Reading, that size's worst marked cell.
-type point struct {
-	X, Y    float64
-	Reading table.Phrase
-	Tip     string
+func pointsOf(curve view.Curve) []point {
+	return lists.Map(curve, func(p view.CurvePoint) point { return sizePoint(p.Bytes, p.Value) })
 }
 
-// A crossing marks where the curve reaches a share of its peak.
-type crossing struct {
-	X, Y  float64
-	Label string
-}
-
-func newCurve(t *view.Test) *curve {
-	sizes := lists.Filter(t.Sizes(), func(size view.SizeGroup) bool { return quantity.Any(size.Items, quantity.Value) })
-	ceilings := slices.Compact(quantity.Collect(t.Cells, quantity.Ceiling))
-	if len(ceilings) > maxCeilings {
-		ceilings = quantity.Sorted{ceilings[0], ceilings[len(ceilings)-1]}
+// sizeChart has the curves' sizes along a logarithmic axis, against the figures from zero.
+func sizeChart(unit report.Unit, highest float64, curves ...view.Curve) *chart {
+	sizes := lists.Distinct(slices.Concat(curves...), func(p view.CurvePoint) int64 { return p.Bytes })
+	slices.Sort(sizes)
+	last := len(sizes) - 1
+	x := axis{from: sizePoint(sizes[0], 0).x}
+	x.to = max(sizePoint(sizes[last], 0).x, x.from+0.01)
+	// The labels are evenly spaced, and the largest size always has one.
+	stride := 1 + last/maxSizeLabels
+	for i := last % stride; i <= last; i += stride {
+		x.ticks = append(x.ticks, tick{at: sizePoint(sizes[i], 0).x, label: table.Plain(words.Size(sizes[i]))})
 	}
+	// This leaves room for a name above the highest value.
+	y := valueAxis(0, 1.1*highest, 8)
+	return newChart(curveFrame, string(unit), string(unit)+" against size; the figures are listed below", x, y)
+}
+
+// curveOf draws a sweep: the median over its paths, their range, and each of them where they are few.
+func curveOf(t *view.Test) *chart {
+	medians := t.Curve()
+	ceilings := slices.Compact(quantity.Collect(t.Cells, quantity.FullCeiling))
 	highest := slices.Max(slices.Concat(quantity.Collect(t.Cells, quantity.Value), ceilings))
-	medianCurve := t.Curve()
-	axes := newAxes(sizesOf(medianCurve), highest)
-
-	c := &curve{Unit: t.Unit, X: axes.sizeTicks(sizesOf(medianCurve)), Y: axes.valueTicks()}
-	if t.HasRateCurve() {
-		c.Crossings = crossings(medianCurve, axes)
+	c := sizeChart(t.Unit, highest, medians)
+	if len(ceilings) > 0 {
+		ceiling := ceilings.Quantile(quantity.Max)
+		c.segment("ceiling", point{x: c.x.from, y: ceiling}, point{x: c.x.to, y: ceiling})
+		c.name(table.Plain("ceiling "+words.Figure(ceiling)), point{x: c.x.from, y: 1.04 * ceiling})
 	}
-	for _, ceiling := range ceilings {
-		c.Ceilings = append(c.Ceilings, tick{At: axes.y(ceiling), Label: "ceiling " + words.Figure(ceiling)})
+	drawPaths(c, t)
+	c.line("median", "the median", pointsOf(medians))
+	for _, p := range medians {
+		c.dots("", words.Size(p.Bytes)+": "+t.WithUnit(p.Value), sizePoint(p.Bytes, p.Value))
 	}
-	var medians, highs, lows []string
-	for _, size := range sizes {
-		values := quantity.Collect(size.Items, quantity.Value)
-		medians = append(medians, axes.xy(size.Key, values.Quantile(quantity.Median)))
-		highs = append(highs, axes.xy(size.Key, values.Quantile(quantity.Max)))
-		lows = append(lows, axes.xy(size.Key, values.Quantile(quantity.Min)))
-		c.Points = append(c.Points, pointsAt(t, size, values, axes)...)
-	}
-	c.Line = strings.Join(medians, " ")
-
-	paths := t.Paths()
-	if len(paths) == 1 {
-		return c
-	}
-	// The band's outline goes out along its top, and back along its bottom.
-	slices.Reverse(lows)
-	c.Band = strings.Join(slices.Concat(highs, lows), " ")
-	c.Key = "The line is the median of " + words.Count(len(paths), "path") + ", and the band their range."
-	if len(paths) <= maxPathLines {
-		for _, path := range paths {
-			c.Paths = append(c.Paths, pathLine(path.Items, axes))
+	for _, size := range t.Sizes() {
+		for _, worst := range lists.First(t.WorstMarked(size.Items), 1) {
+			reading := view.Reading(worst)
+			c.dots(string(reading.Tone), t.Tooltip(worst), sizePoint(worst.Bytes, worst.Value))
+			c.name(reading.Tone.Phrase(reading.Text+reading.Mark), sizePoint(worst.Bytes, worst.Value))
 		}
+	}
+	if t.HasRateCurve() {
+		drawCrossings(c, medians)
 	}
 	return c
 }
 
-func crossings(curve view.Curve, axes axes) []crossing {
-	var marks []crossing
+func drawPaths(c *chart, t *view.Test) {
+	var outline []point
+	for _, size := range t.Sizes() {
+		values := quantity.Collect(size.Items, quantity.Value)
+		if len(values) > 0 {
+			// The outline goes back along the bottom of the range, and out along its top.
+			outline = slices.Insert(outline, 0, sizePoint(size.Key, values.Quantile(quantity.Min)))
+			outline = append(outline, sizePoint(size.Key, values.Quantile(quantity.Max)))
+		}
+	}
+	c.area("range", "the range of the paths", outline...)
+	paths := t.Paths()
+	if len(paths) > maxPathLines {
+		return
+	}
+	for _, path := range paths {
+		slices.SortFunc(path.Items, func(a, b *report.Cell) int { return cmp.Compare(a.Bytes, b.Bytes) })
+		measured := lists.Filter(path.Items, view.IsMeasured)
+		c.line("", path.Key, lists.Map(measured, func(cell *report.Cell) point { return sizePoint(cell.Bytes, cell.Value) }))
+	}
+}
+
+// drawCrossings marks where a curve reaches half and most of its peak.
+func drawCrossings(c *chart, curve view.Curve) {
 	for _, share := range []float64{view.HalfOfPeak, view.MostOfPeak} {
 		size := curve.Reaches(share).Estimate
 		if size > 0 {
-			marks = append(marks, crossing{X: axes.x(size), Y: axes.y(share * curve.Peak()), Label: words.Percent(share)})
+			c.segment("crossing", sizePoint(size, 0), sizePoint(size, share*curve.Peak()))
+			c.name(table.Plain(words.Percent(share)), sizePoint(size, 0.05*c.y.to))
 		}
 	}
-	return marks
-}
-
-func pointsAt(t *view.Test, size view.SizeGroup, values quantity.Sorted, axes axes) []point {
-	x := axes.x(size.Key)
-	median := point{
-		X:   x,
-		Y:   axes.y(values.Quantile(quantity.Median)),
-		Tip: words.Size(size.Key) + ": " + values.Range(words.Figure) + " " + string(t.Unit),
-	}
-	median.Tip = words.Join("; ", median.Tip, words.Labelled("one copy takes", t.CopyTime(size.Items)))
-	marked := view.WorstFirst(lists.Filter(size.Items, view.IsMarked), t.Unit)
-	if len(marked) == 0 {
-		return []point{median}
-	}
-	worst := marked[0]
-	return []point{median, {X: x, Y: axes.y(worst.Value), Reading: view.Reading(worst), Tip: tooltip(t, worst)}}
-}
-
-func pathLine(cells []*report.Cell, axes axes) string {
-	measured := lists.Filter(cells, view.IsMeasured)
-	slices.SortFunc(measured, func(a, b *report.Cell) int { return cmp.Compare(a.Bytes, b.Bytes) })
-	points := lists.Map(measured, func(c *report.Cell) string { return axes.xy(c.Bytes, c.Value) })
-	return strings.Join(points, " ")
 }

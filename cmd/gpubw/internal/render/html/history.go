@@ -4,136 +4,211 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"gpubw/bench/report"
 	"gpubw/cmd/gpubw/internal/render/lists"
+	"gpubw/cmd/gpubw/internal/render/quantity"
 	"gpubw/cmd/gpubw/internal/render/table"
 	"gpubw/cmd/gpubw/internal/render/view"
 	"gpubw/cmd/gpubw/internal/render/words"
 )
 
-// The most that the history draws of each. Beyond them it keeps the nodes with the gravest findings.
+var timeFrame = frame{Class: "timeline", width: 1080, height: 76, left: 200, top: 24}
+
 const (
-	maxOverviewNodes = 144
-	maxHistoryLines  = 2500
-	maxOpenNodes     = 3
+	maxLanes      = 24
+	maxTimeLabels = 10
+	// maxDots is the most runs that are each shown by a dot.
+	maxDots = 60
+	// maxOpenNodes is the most nodes whose timelines are unfolded.
+	maxOpenNodes = 3
 )
 
-// A history draws the nodes' readings over time. All its timelines have the same axis.
+// A history draws the nodes' readings over time. All its charts have the same axis.
 type history struct {
-	// Overview has a row for each node. It is nil if there is only one.
-	Overview *timeline
+	Overview []*chart
 	Nodes    []nodeTimeline
-	Key      string
 	LeftOut  string
 }
 
 type nodeTimeline struct {
-	Timeline *timeline
 	Name     string
-	Verdict  table.Phrase
-	Findings string
+	Findings table.Phrase
 	Open     bool
+	Charts   []*chart
 }
 
-// newHistory returns nil if no node has a history that is long enough to draw.
 func newHistory(r *view.Report) *history {
-	nodes := lists.Filter(lists.Pointers(r.Nodes), func(n *report.Node) bool {
-		return n.History != nil && len(n.History.Periods) > 1
-	})
-	if len(nodes) == 0 {
+	shown := r.History()
+	if shown == nil {
 		return nil
 	}
-	axis := newTimeAxis(r, nodes)
-	h := &history{Key: r.HistoryLegend()}
-	gravestFirst := slices.Clone(nodes)
-	slices.SortStableFunc(gravestFirst, func(a, b *report.Node) int { return gravity(b) - gravity(a) })
-	if len(nodes) > maxOverviewNodes {
-		nodes = gravestFirst[:maxOverviewNodes]
+	d := timeDrawer{Report: r, x: timeAxis(r)}
+	h := &history{LeftOut: shown.LeftOut}
+	if shown.Overview != nil {
+		h.Overview = d.timeline(shown.Overview)
 	}
-	if len(r.Nodes) > 1 {
-		h.Overview = overviewOf(r, axis, nodes)
-	}
-	lines := 0
-	for i, n := range gravestFirst {
-		if lines >= maxHistoryLines || i >= maxOverviewNodes {
-			h.LeftOut = "The paths of " + words.Count(len(gravestFirst)-i, "other node") + " are only in the JSON."
-			break
+	for i, t := range shown.Nodes {
+		node := nodeTimeline{Name: t.Name, Charts: d.timeline(t), Open: shown.Overview == nil}
+		if len(t.Lanes) > 0 {
+			names := lists.Map(t.Lanes, func(l view.Lane) string { return l.Name.Text })
+			node.Findings = t.Lanes[0].Name.Tone.Phrase(words.List(names, maxOpenNodes))
+			node.Open = i < maxOpenNodes
 		}
-		lines += len(n.History.Paths)
-		h.Nodes = append(h.Nodes, newNodeTimeline(r, axis, n, i < maxOpenNodes && gravity(n) > 0))
+		h.Nodes = append(h.Nodes, node)
 	}
 	return h
 }
 
-// gravity is the rank of the gravest of a node's episodes, or zero if it has none.
-func gravity(n *report.Node) int {
-	worst := 0
-	for _, e := range n.History.Episodes {
-		worst = max(worst, view.SeverityRank(e.Severity))
-	}
-	return worst
+// A timeDrawer draws a report's timelines against one axis.
+type timeDrawer struct {
+	*view.Report
+	x axis
 }
 
-func newNodeTimeline(r *view.Report, axis *timeAxis, n *report.Node, open bool) nodeTimeline {
-	t := newTimeline(axis)
-	recurrences := r.Recurrences(n)
-	t.addLanes(recurrences)
-	for _, chart := range r.HistoryCharts(n, recurrences) {
-		t.addChart(chart, n.History.Periods)
+// timeline returns a chart with a lane for each finding, and then the charts of the readings.
+func (d timeDrawer) timeline(t *view.Timeline) []*chart {
+	charts := lists.Map(t.Charts, func(c view.Chart) *chart { return d.readings(c, t.Lanes) })
+	if len(t.Lanes) == 0 {
+		return charts
 	}
-	t.shade(n.History.Episodes)
-	node := nodeTimeline{Timeline: t, Name: view.NodeName(n), Open: open}
-	node.Findings = words.List(lists.Map(recurrences, func(f view.Recurrence) string { return f.Name }), maxOpenNodes)
-	if len(recurrences) > 0 {
-		node.Verdict = recurrences[0].Severity
+	lanes := lists.First(t.Lanes, maxLanes)
+	y := axis{from: -float64(len(lanes))}
+	for i, lane := range lanes {
+		lane.Name.Text = shorten(lane.Name.Text)
+		y.ticks = append(y.ticks, tick{at: -float64(i) - 0.5, label: lane.Name})
 	}
-	return node
-}
-
-// overviewOf draws each node's worst path and its findings in a row, and then the nodes' temperatures.
-func overviewOf(r *view.Report, axis *timeAxis, nodes []*report.Node) *timeline {
-	t := newTimeline(axis)
-	t.addTitle("the worst path of each node", "as a share of its best rate; a path between nodes counts for its sender")
-	for _, n := range nodes {
-		t.addRow(shorten(view.NodeName(n)), view.WorstShares(n.History), n.History.Periods, r.Recurrences(n))
+	f := timeFrame
+	f.height = 1.5 * lineHeight * float64(len(lanes))
+	title := "findings"
+	if len(t.Lanes) > maxLanes {
+		title += ": the gravest " + words.Number(maxLanes) + " of " + words.Number(len(t.Lanes))
 	}
-	hottest := view.Chart{Title: "the hottest GPU of each node", Unit: "°C"}
-	var periods [][]report.Period
-	for _, n := range nodes {
-		series, known := view.Hottest(n)
-		if known {
-			hottest.Series = append(hottest.Series, series)
-			periods = append(periods, n.History.Periods)
+	c := newChart(f, title, "Findings over time", d.x, y)
+	for i, lane := range lanes {
+		for _, p := range lane.Periods {
+			d.bar(c, "", lane, p, y.ticks[i].at-0.3, y.ticks[i].at+0.3)
 		}
 	}
-	if len(periods) > 0 {
-		view.MarkOutliers(hottest.Series)
-		t.addChartOver(hottest, func(series int) []report.Period { return periods[series] })
-	}
-	return t
+	return slices.Insert(charts, 0, c)
 }
 
-// A valueAxis places values in a chart.
-type valueAxis struct{ bottom, top, step float64 }
+// bar is never so narrow that half a minute of a whole night is lost to sight.
+func (d timeDrawer) bar(c *chart, class string, lane view.Lane, p report.Period, bottom, top float64) {
+	const leastWidth = 4
+	extra := max(0, leastWidth/c.width*(d.x.to-d.x.from)-(p.UntilS-p.FromS)) / 2
+	left := p.FromS - extra
+	right := p.UntilS + extra
+	c.area(class+" "+string(lane.Name.Tone), lane.Name.Text+", "+d.Stretch(p.FromS, p.UntilS),
+		point{x: left, y: bottom}, point{x: left, y: top}, point{x: right, y: top}, point{x: right, y: bottom})
+}
 
-// newValueAxis takes in the lowest and the highest value. It spans at least a fifth of the highest, so that noise looks
-// as small as it is.
-func newValueAxis(lowest, highest float64) valueAxis {
-	const leastSpan = 0.2
-	lowest = min(lowest, highest*(1-leastSpan))
-	// A step for a wider range gives a chart only a few labels.
-	step := roundStep(1.6 * cmp.Or(highest-lowest, 1))
+func (d timeDrawer) readings(shown view.Chart, lanes []view.Lane) *chart {
+	values := shown.Readings()
+	highest := values.Quantile(quantity.Max)
+	// The axis spans at least a fifth of the highest value, so that noise looks as small as it is.
+	lowest := min(values.Quantile(quantity.Min), 0.8*highest)
 	margin := (highest - lowest) / 10
-	return valueAxis{bottom: max(0, lowest-margin), top: cmp.Or(highest+margin, 1), step: step}
+	y := valueAxis(max(0, lowest-margin), highest+margin, 5)
+	title := words.Join(", ", shown.Title, shown.Unit)
+	c := newChart(timeFrame, title, title+", over time", d.x, y)
+	for _, lane := range lists.First(lanes, maxLanes) {
+		for _, p := range lane.Periods {
+			// A shade over most of the chart would tell nothing.
+			if p.UntilS-p.FromS < (d.x.to-d.x.from)/3 {
+				d.bar(c, "shade", lane, p, y.from, y.to)
+			}
+		}
+	}
+	// The plain lines go on top, so that a marked one shows its colour only where it leaves the others.
+	isPlain := func(s view.Series) bool { return s.Mark.Text == "" }
+	marked := slices.DeleteFunc(slices.Clone(shown.Series), isPlain)
+	for _, s := range append(marked, lists.Filter(shown.Series, isPlain)...) {
+		d.series(c, s, shown.Unit)
+	}
+	return c
 }
 
-func (a valueAxis) share(value float64) float64 { return (value - a.bottom) / (a.top - a.bottom) }
-
-func (a valueAxis) labelled() []float64 {
-	var values []float64
-	for i := math.Ceil(a.bottom / a.step); i*a.step <= a.top; i++ {
-		values = append(values, i*a.step)
+// series joins the ends of the periods, since a round ends with its readings.
+func (d timeDrawer) series(c *chart, s view.Series, unit string) {
+	var points []point
+	for i, value := range s.Values {
+		points = append(points, point{x: s.Periods[i].UntilS, y: value})
 	}
-	return values
+	var class string
+	if s.Mark.Text != "" {
+		class = string(s.Mark.Tone)
+		c.name(s.Mark, points[s.Since])
+	}
+	if d.IsByDate() {
+		// Among runs, a missing reading only means that one of them had other tests.
+		points = lists.Filter(points, func(p point) bool { return p.y != 0 })
+		if len(points) <= maxDots {
+			c.dots(class, "", points...)
+		}
+	}
+	readings := view.Readings(s.Values)
+	extent := words.Range(words.Figure(slices.Min(readings)), words.Figure(slices.Max(readings)))
+	c.line(class, s.Name+": "+extent+" "+unit, points)
+}
+
+// shorten keeps the end of a label, which is where hostnames differ.
+func shorten(label string) string {
+	const maxLetters = 26
+	letters := []rune(label)
+	if len(letters) <= maxLetters {
+		return label
+	}
+	return "…" + string(letters[len(letters)-maxLetters+1:])
+}
+
+const day = 24 * time.Hour
+
+var timeSteps = []time.Duration{
+	time.Second, 2 * time.Second, 5 * time.Second, 10 * time.Second, 30 * time.Second,
+	time.Minute, 2 * time.Minute, 5 * time.Minute, 10 * time.Minute, 30 * time.Minute,
+	time.Hour, 2 * time.Hour, 6 * time.Hour, 12 * time.Hour, day, 2 * day, 7 * day, 14 * day, 30 * day, 91 * day,
+}
+
+// timeAxis takes in the histories of all the nodes. Dates are round in UTC, and the times of one soak from its start.
+func timeAxis(r *view.Report) axis {
+	var a axis
+	var zero float64
+	if r.IsByDate() {
+		a.from = math.Inf(1)
+		zero = float64(r.StartedAt.Unix())
+	}
+	for _, n := range lists.Pointers(r.Nodes) {
+		h := cmp.Or(n.History, &report.History{})
+		episodes := lists.Map(h.Episodes, func(e report.Episode) report.Period { return e.Period })
+		for _, p := range append(episodes, h.Periods...) {
+			a.from = min(a.from, p.FromS)
+			a.to = max(a.to, p.UntilS, a.from+1)
+		}
+	}
+	step := (a.to - a.from) / maxTimeLabels
+	round := slices.IndexFunc(timeSteps, func(d time.Duration) bool { return d.Seconds() >= step })
+	if round >= 0 {
+		step = timeSteps[round].Seconds()
+	}
+	for i := range maxTimeLabels + 1 {
+		at := (math.Ceil((zero+a.from)/step)+float64(i))*step - zero
+		if at <= a.to {
+			a.ticks = append(a.ticks, tick{at: at, label: table.Plain(timeLabel(r, at, step))})
+		}
+	}
+	return a
+}
+
+func timeLabel(r *view.Report, at, step float64) string {
+	switch {
+	case !r.IsByDate():
+		return view.Elapsed(at)
+	case step >= day.Seconds():
+		return r.TimeAt(at).Format(time.DateOnly)
+	case step >= time.Minute.Seconds():
+		return r.TimeAt(at).Format("Jan 2 15:04")
+	}
+	return r.TimeAt(at).Format("Jan 2 15:04:05")
 }

@@ -1,11 +1,8 @@
 // Package html writes a report, or a comparison of two, as one page that fetches nothing.
 //
-// Package view words the content. This package turns it into a page value, which
-// the template in page/ fills in. Each test is a section. A section draws a grid
-// as a heatmap, and a sweep as a curve. A heatmap is a table of shaded figures
-// or, when the grid is too large for that, a picture: an SVG with a small square
-// for each position and no figures. An overlay draws several curves in one chart.
-// The history is timelines: charts and findings against one axis of time.
+// Package view words the content, and the templates in page/ lay it out. This package adds the charts, which are all
+// built with chart.go: a curve for a sweep, an overlay of several curves, and the timelines of a history. A grid is a
+// table of shaded figures, and the picture of a node is nested lists.
 package html
 
 import (
@@ -16,10 +13,10 @@ import (
 	"fmt"
 	"html/template"
 	"io"
-	"strconv"
 	"strings"
 
 	"gpubw/bench/report"
+	"gpubw/cmd/gpubw/internal/render/lists"
 	"gpubw/cmd/gpubw/internal/render/table"
 	"gpubw/cmd/gpubw/internal/render/view"
 	"gpubw/cmd/gpubw/internal/render/words"
@@ -34,28 +31,28 @@ var (
 	pageScript string
 )
 
-// A page is what the template shows.
+// A page is what the template shows: the view of a report, and its charts.
 type page struct {
-	Title                       string
-	Simulated                   bool
-	Verdict                     table.Phrase
-	Grounds, Provenance, Legend string
-	Notices, Machines, Scope    []table.Phrase
-	Fleet                       *view.Fleet
-	Findings                    []view.FindingGroup
-	History                     *history
-	Racks                       *view.RackSummary
-	Paths                       *table.Table
-	PathsLegend                 string
-	Overlays                    []*overlay
-	Sections                    []section
-	SummaryColumns              []table.Column
-	Skipped                     []view.SkippedGroup
-	Inventories                 []view.Inventory
-	Style                       template.CSS
-	Script                      template.JS
+	*view.Report
+	Word     table.Phrase
+	Grounds  string
+	Charts   *history
+	Overlays []*overlay
+	Sections []section
+	Style    template.CSS
+	Script   template.JS
 	// ScriptHash lets the page forbid every script but its own.
 	ScriptHash string
+}
+
+// A section shows one test.
+type section struct {
+	view.Detail
+	Curve *chart
+	// ScaleEnd says what the strongest shade of its grids stands for.
+	ScaleEnd string
+	// Wide gives the section the whole width of the page.
+	Wide bool
 }
 
 // Write writes the report's page.
@@ -88,36 +85,30 @@ func newPage(r *view.Report) *page {
 	// The browser hashes the script as it is written out, so its layout must not depend on line ends.
 	script := strings.Join(strings.Fields(pageScript), " ")
 	hash := sha256.Sum256([]byte(script))
-	verdict, grounds := r.Headline()
-	p := &page{
-		Title:          words.Join(" ", "gpubw:", verdict.Text, words.Labelled("on", r.NodeNames())),
-		Simulated:      r.Simulated,
-		Verdict:        verdict,
-		Grounds:        grounds,
-		Provenance:     r.Provenance(),
-		Legend:         r.Legend(),
-		Notices:        r.Notices(),
-		Machines:       append(r.Machines(), table.Plain(r.PinnedMemory()), table.Plain(r.Kernels())),
-		Scope:          r.Scope(),
-		Fleet:          r.Fleet(),
-		Findings:       r.FindingGroups(),
-		History:        newHistory(r),
-		Racks:          r.RackSummary(),
-		Paths:          r.PathSummary(),
-		PathsLegend:    view.PathSummaryLegend,
-		Overlays:       sweepOverlays(r),
-		SummaryColumns: view.SummaryColumns(),
-		Skipped:        r.Skipped(),
-		Inventories:    r.Inventories(),
-		Style:          template.CSS(pageStyle), //nolint:gosec // embedded at build time
-		Script:         template.JS(script),     //nolint:gosec // embedded at build time
-		ScriptHash:     base64.StdEncoding.EncodeToString(hash[:]),
+	word, grounds := r.Headline()
+	return &page{
+		Report:     r,
+		Word:       word,
+		Grounds:    grounds,
+		Charts:     newHistory(r),
+		Overlays:   sweepOverlays(r),
+		Sections:   lists.Map(r.Shown, newSection),
+		Style:      template.CSS(pageStyle), //nolint:gosec // embedded at build time
+		Script:     template.JS(script),     //nolint:gosec // embedded at build time
+		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 	}
-	if r.Simulated {
-		p.Title += " (simulated)"
+}
+
+func newSection(t *view.Test) section {
+	// A narrow section has room for the labels and this many columns of figures.
+	const narrowColumns = 9
+	s := section{Detail: t.Detail()}
+	if t.Sweep {
+		s.Curve = curveOf(t)
 	}
-	for i, t := range r.Shown {
-		p.Sections = append(p.Sections, newSection(t, "test"+strconv.Itoa(i)))
+	if len(s.Grids) > 0 {
+		_, s.ScaleEnd = t.Scale()
+		s.Wide = len(s.Grids[0].Columns) > 1+narrowColumns
 	}
-	return p
+	return s
 }

@@ -2,12 +2,13 @@ package html
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/input"
+	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
 	"gpubw/bench/report"
@@ -21,7 +22,9 @@ func TestInABrowser(t *testing.T) {
 	t.Run("the verdict and the findings come first", b.checkOrder)
 	t.Run("a cluster opens with its bad nodes", b.checkFleet)
 	t.Run("a matrix has its figures and marks in place", b.checkMatrix)
-	t.Run("a rack is a picture that tells what is under the pointer", b.checkPicture)
+	t.Run("a rack's matrix tells what is under the pointer", b.checkDenseGrid)
+	t.Run("the picture of a node marks its faulty part", b.checkPicture)
+	t.Run("a faulty node prints on one page", b.checkPrint)
 	t.Run("a sweep rises towards its ceiling", b.checkCurve)
 	t.Run("sweeps of one path share a chart", b.checkOverlay)
 	t.Run("a comparison shows both runs", b.checkComparison)
@@ -41,7 +44,7 @@ func sectionOf(f *rendertest.Fixture, test string) string {
 
 func (b *tab) checkOrder(t *testing.T) {
 	b.open(t, rendertest.FaultyNode().Simulate())
-	top, _, _ := strings.Cut(evaluate[string](t, b, "document.body.innerText"), "Overview")
+	top, _, _ := strings.Cut(evaluate[string](t, b, "document.body.innerText"), "Summary")
 	rendertest.WantWords(t, top,
 		"FAIL slow at n0/gpu2", "SIMULATED", "corrupt at n0/gpu4, n0/gpu5: The evidence. n0/gpu4: PCI 0000:50:00.0",
 		"-000000000005 Next: The next step.")
@@ -50,9 +53,10 @@ func (b *tab) checkOrder(t *testing.T) {
 func (b *tab) checkFleet(t *testing.T) {
 	b.open(t, rendertest.MixedFleet())
 	rendertest.WantWords(t, evaluate[string](t, b, "document.querySelector('header').innerText"),
-		"FAIL 59 of 64 nodes pass, 1 with warnings FAIL n[9-10] pcie-width at gpu1", "Failed nodes: n[9-10,41,50]",
-		"n2 n3* n4", "n8 n9! n10! n11", "n20?",
-		"Shown healthy: 124 of 128 host links (3 faulty, 1 unchecked) Unchecked: host links at n20/gpu1")
+		"FAIL 59 of 64 nodes pass, 1 with warnings", "n[9-10] FAIL pcie-width at gpu1", "Failed nodes: n[9-10,41,50]",
+		"n2 n3* n4", "n8 n9! n10! n11", "n20?")
+	rendertest.WantWords(t, evaluate[string](t, b, "document.getElementById('summary').innerText"),
+		"host → GPU 3 faulty, 124 healthy, 1 unchecked", "Unchecked: host links at n20/gpu1")
 }
 
 func (b *tab) checkMatrix(t *testing.T) {
@@ -67,31 +71,39 @@ func (b *tab) checkMatrix(t *testing.T) {
 	}
 }
 
-func (b *tab) checkPicture(t *testing.T) {
+func (b *tab) checkDenseGrid(t *testing.T) {
 	f := rendertest.FaultyRack()
 	b.open(t, f)
-	section := sectionOf(f, "multinode_device_to_device_memcpy_read_ce")
-	box := evaluate[struct{ X, Y, Width float64 }](t, b, `(ground => {
-		ground.scrollIntoView({block: 'center'});
-		const box = ground.getBoundingClientRect();
-		return {X: box.x, Y: box.y, Width: box.width};
-	})(`+section+`.querySelector('.ground'))`)
-	squareSize := box.Width / 72
-	for _, want := range []struct {
-		row, column float64
-		text, class string
-	}{
-		{row: 30, column: 4, text: "row n7/gpu2 (30), column n1/gpu0 (4): 285.0! GB/s", class: "fail"},
-		{row: 12, column: 49, text: "row n3/gpu0 (12), column n12/gpu1 (49): failed", class: "lost"},
-		{row: 71, column: 0, text: "row n17/gpu3 (71), column n0/gpu0 (0): 38", class: "heat"},
+	body := sectionOf(f, "multinode_device_to_device_memcpy_read_ce") + ".querySelector('tbody')"
+	for square, want := range map[[2]int]string{
+		{30, 4}:  "n7/gpu2 → n1/gpu0 by n1/gpu0: 285.0 GB/s",
+		{12, 49}: "n3/gpu0 → n12/gpu1 by n12/gpu1: failed: byte 7 arrived wrong",
+		{71, 0}:  "row n17/gpu3, column n0/gpu0: 38",
 	} {
-		x := box.X + (want.column+0.5)*squareSize
-		y := box.Y + (want.row+0.5)*squareSize
-		b.do(t, chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, x, y))
-		text := evaluate[string](t, b, section+".querySelector('output').innerText")
-		rendertest.WantWords(t, text, want.text)
-		class := evaluate[string](t, b, fmt.Sprintf("document.elementFromPoint(%g, %g).getAttribute('class')", x, y))
-		rendertest.WantWords(t, class, want.class)
+		cell := fmt.Sprintf("%s.rows[%d].cells[%d]", body, square[0], 1+square[1])
+		evaluate[bool](t, b, cell+".dispatchEvent(new PointerEvent('pointerover', {bubbles: true}))")
+		rendertest.WantWords(t, evaluate[string](t, b, cell+".title"), want)
+	}
+}
+
+func (b *tab) checkPicture(t *testing.T) {
+	b.open(t, rendertest.New(1, 4).EveryLayout().Narrow("n0/gpu1"))
+	marked := evaluate[[]string](t, b, "[...document.querySelectorAll('.tree .fail')].map(e => e.innerText)")
+	if len(marked) != 2 {
+		t.Fatalf("want one link and one part marked, got %q", marked)
+	}
+	rendertest.WantWords(t, strings.Join(marked, " "), "27.6 GB/s! gpu1! 0000:20:00.0")
+}
+
+func (b *tab) checkPrint(t *testing.T) {
+	b.open(t, rendertest.FaultyNode())
+	printed, err := chromedp.Call(b.ctx, cdppage.PrintToPDF, cdppage.PrintToPDFParams{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	pages := len(regexp.MustCompile(`/Type\s*/Page\b`).FindAll(printed.Data, -1))
+	if pages != 1 {
+		t.Errorf("it takes %d pages", pages)
 	}
 }
 
@@ -126,6 +138,11 @@ func (b *tab) checkNarrowWindow(t *testing.T) {
 		width := evaluate[int](t, b, "document.documentElement.scrollWidth")
 		if width > windowWidth {
 			t.Errorf("the page is %d pixels wide", width)
+		}
+		const verdicts = "[...document.querySelectorAll('#summary td:nth-child(2)')]"
+		edge := evaluate[float64](t, b, "Math.max(0, ..."+verdicts+".map(e => e.getBoundingClientRect().right))")
+		if edge > windowWidth {
+			t.Errorf("the verdicts reach to pixel %g", edge)
 		}
 	}
 }

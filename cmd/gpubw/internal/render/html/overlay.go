@@ -1,8 +1,7 @@
 package html
 
 import (
-	"slices"
-	"strings"
+	"fmt"
 
 	"gpubw/bench/report"
 	"gpubw/cmd/gpubw/internal/render/lists"
@@ -16,21 +15,15 @@ const (
 	lineDashes  = 3
 )
 
-// An overlay draws several curves on one pair of axes.
+// An overlay is a chart of several curves of rates, and its legend.
 type overlay struct {
 	Title string
-	Unit  report.Unit
-	X, Y  []tick
+	Chart *chart
 	Lines []overlayLine
 }
 
-// An overlayLine is a curve and its row in the legend.
-type overlayLine struct {
-	Name, Points string
-	Colour, Dash int
-	// Peak, Half and Most describe a curve of rates.
-	Peak, Half, Most string
-}
+// An overlayLine is a curve's row in the legend.
+type overlayLine struct{ Name, Class, Peak, Half, Most string }
 
 // A namedCurve must have a point.
 type namedCurve struct {
@@ -38,45 +31,34 @@ type namedCurve struct {
 	curve view.Curve
 }
 
-func newOverlay(title string, curves []namedCurve) *overlay {
-	var sizes []int64
+func newOverlay(title string, named []namedCurve) *overlay {
+	curves := lists.Map(named, func(c namedCurve) view.Curve { return c.curve })
 	var highest float64
-	for _, c := range curves {
-		sizes = append(sizes, sizesOf(c.curve)...)
-		highest = max(highest, c.curve.Peak())
+	for _, curve := range curves {
+		highest = max(highest, curve.Peak())
 	}
-	slices.Sort(sizes)
-	sizes = slices.Compact(sizes)
-	axes := newAxes(sizes, highest)
-	o := &overlay{Title: title, Unit: report.GBps, X: axes.sizeTicks(sizes), Y: axes.valueTicks()}
-	for i, c := range curves {
+	o := &overlay{Title: title, Chart: sizeChart(report.GBps, highest, curves...)}
+	for i, c := range named {
 		line := overlayLine{
-			Name:   c.name,
-			Points: strings.Join(lists.Map(c.curve, func(p view.CurvePoint) string { return axes.xy(p.Bytes, p.Value) }), " "),
-			Colour: i % lineColours,
-			Dash:   i / lineColours % lineDashes,
-			Peak:   words.Figure(c.curve.Peak()),
-			Half:   c.curve.Reaches(view.HalfOfPeak).String(),
-			Most:   c.curve.Reaches(view.MostOfPeak).String(),
+			Name:  c.name,
+			Class: fmt.Sprintf("named colour%d dash%d", i%lineColours, i/lineColours%lineDashes),
+			Peak:  words.Figure(c.curve.Peak()),
+			Half:  c.curve.Reaches(view.HalfOfPeak).String(),
+			Most:  c.curve.Reaches(view.MostOfPeak).String(),
 		}
 		if c.curve.StillRising() {
 			line.Peak += ", rising"
 		}
+		o.Chart.line(line.Class, c.name, pointsOf(c.curve))
 		o.Lines = append(o.Lines, line)
 	}
 	return o
 }
 
-func sizesOf(curve view.Curve) []int64 {
-	return lists.Map(curve, func(p view.CurvePoint) int64 { return p.Bytes })
-}
-
 // sweepOverlays has an overlay for each kind of path that several tests sweep.
 func sweepOverlays(r *view.Report) []*overlay {
-	var overlays []*overlay
-	for _, kind := range r.SweepsByPathKind() {
+	return lists.Map(r.SweepsByPath(), func(kind lists.Group[string, *view.Test]) *overlay {
 		curves := lists.Map(kind.Items, func(t *view.Test) namedCurve { return namedCurve{name: t.Name, curve: t.Curve()} })
-		overlays = append(overlays, newOverlay(kind.Key.String(), curves))
-	}
-	return overlays
+		return newOverlay(kind.Key, curves)
+	})
 }

@@ -48,7 +48,7 @@ func TestQueriesNameOnlyMetricsAndLabelsThatExist(t *testing.T) {
 	families := metricsFor(t, rendertest.EveryMetric().Report)
 	panels, variables := dashboardQueries(t)
 	text := strings.Join(panels, "\n") + strings.Join(variables, "\n") + rendertest.ReadFile(t, alertsFile)
-	for _, selector := range regexp.MustCompile(`(gpubw_\w+)(\{.*?"\})?`).FindAllStringSubmatch(text, -1) {
+	for _, selector := range regexp.MustCompile(`(gpubw_\w+)(\{.*?["']\})?`).FindAllStringSubmatch(text, -1) {
 		family := families[selector[1]]
 		if family == nil {
 			t.Errorf("there is no metric %s", selector[1])
@@ -87,18 +87,25 @@ func TestAlertRules(t *testing.T) {
 	promtoolTest(t, rendertest.RepositoryFile("deploy/dashboards/alerts_test.yml"))
 }
 
-// Prometheus's own engine runs each panel's query over what the writer gives.
+// Prometheus's own engine runs each panel's query over what the timer's recipe writes.
 func TestEveryPanelHasData(t *testing.T) {
+	healthy := rendertest.New(1, 2).EveryLayout().Summarized()
+	healthy.Nodes[0].NICs = rendertest.EveryMetric().Nodes[0].NICs
+	t.Run("healthy", func(t *testing.T) { checkPanels(t, healthy.Command("check")) })
+	t.Run("faulty", func(t *testing.T) { checkPanels(t, rendertest.EveryMetric().Command("check")) })
+}
+
+func checkPanels(t *testing.T, f *rendertest.Fixture) {
 	var test strings.Builder
 	test.WriteString("tests:\n- interval: 1m\n  input_series:\n")
 	series := map[string]float64{}
-	addSeries(series, metricsFor(t, rendertest.EveryMetric().Report))
+	addSeries(series, parseMetrics(t, rendertest.Output(t, WriteVerdicts, f.Report)))
 	for name, value := range series {
 		fmt.Fprintf(&test, "  - {series: %q, values: '%f'}\n", name, value)
 	}
 	test.WriteString("  promql_expr_test:\n")
 	choices := strings.NewReplacer(
-		"$instance", ".*", "$command", "run", "$simulated", "false", "$test", "host_to_device_memcpy_ce",
+		"$instance", ".*", "$node", "n0", "$command", "check", "$simulated", "false", "$test", "host_to_device_memcpy_ce",
 	)
 	panels, _ := dashboardQueries(t)
 	for _, query := range panels {

@@ -10,24 +10,32 @@ import (
 	"bufio"
 	"cmp"
 	"io"
+	"slices"
 	"strconv"
+	"strings"
 
 	"gpubw/bench/report"
 	"gpubw/cmd/gpubw/internal/render/lists"
+	"gpubw/cmd/gpubw/internal/render/quantity"
 	"gpubw/cmd/gpubw/internal/render/view"
+	"gpubw/cmd/gpubw/internal/render/words"
 )
+
+var verdictParts = []func(*exposition, *report.Report){
+	exposeRun, exposeNodes, exposeNICs, exposeVerdicts, exposeFindings, exposeTests, exposeLowestRates,
+}
 
 // Write writes all the report's metrics.
 func Write(w io.Writer, r *report.Report) error {
-	return write(w, r, exposeRun, exposeNodes, exposeNICs, exposeVerdicts, exposeFindings, exposeTests, exposeCells)
+	return write(w, r, append(slices.Clip(verdictParts), exposeCells))
 }
 
 // WriteVerdicts leaves out the metrics of single cells, which on a cluster are nearly all the series.
 func WriteVerdicts(w io.Writer, r *report.Report) error {
-	return write(w, r, exposeRun, exposeNodes, exposeNICs, exposeVerdicts, exposeFindings, exposeTests)
+	return write(w, r, verdictParts)
 }
 
-func write(w io.Writer, r *report.Report, parts ...func(*exposition, *report.Report)) error {
+func write(w io.Writer, r *report.Report, parts []func(*exposition, *report.Report)) error {
 	out := bufio.NewWriter(w)
 	// The command keeps the files of a frequent check and a rare full run apart on one node.
 	e := newExposition(out, "command", cmp.Or(r.Options.Command, "run"), "simulated", strconv.FormatBool(r.Simulated))
@@ -77,26 +85,52 @@ func exposeNodes(e *exposition, r *report.Report) {
 	}
 }
 
+// A mention is one place of a finding.
+type mention struct {
+	*report.Finding
+	place report.Place
+}
+
+func (m mention) labels() []string {
+	return []string{"code", m.Code, "severity", string(m.Severity), "node", m.place.Node(), "place", string(m.place)}
+}
+
 func exposeFindings(e *exposition, r *report.Report) {
-	type mention struct {
-		code     string
-		severity report.Severity
-		place    report.Place
-	}
 	var mentions []mention
-	for _, f := range r.Findings {
+	for _, f := range lists.Pointers(r.Findings) {
 		if len(f.Where) == 0 {
-			mentions = append(mentions, mention{code: f.Code, severity: f.Severity})
+			mentions = append(mentions, mention{Finding: f})
 		}
 		for _, place := range f.Where {
-			mentions = append(mentions, mention{code: f.Code, severity: f.Severity, place: place})
+			mentions = append(mentions, mention{Finding: f, place: place})
 		}
 	}
+	groups := lists.GroupBy(mentions, func(m mention) string { return strings.Join(m.labels(), "\n") })
 	e.gauge("findings", "Findings of this code that name this place.")
-	for _, group := range lists.GroupBy(mentions, func(m mention) mention { return m }) {
-		m := group.Key
-		e.add(float64(len(group.Items)),
-			"code", m.code, "severity", string(m.severity), "node", m.place.Node(), "place", string(m.place))
+	for _, group := range groups {
+		e.add(float64(len(group.Items)), group.Items[0].labels()...)
+	}
+	// The words change with every run. In a metric of their own, they do not make an alert end and start again.
+	e.gauge("finding_info", "The evidence and the next step of the first such finding.")
+	for _, group := range groups {
+		m := group.Items[0]
+		devices := lists.Filter(m.Devices, func(d report.Device) bool { return d.Place == m.place })
+		pci := words.Join(" ", lists.Map(devices, func(d report.Device) string { return d.PCI })...)
+		e.add(1, append(m.labels(), "pci", pci, "message", m.Message, "advice", m.Advice)...)
+	}
+}
+
+// exposeLowestRates gives a dashboard a figure for each node, where the single cells would be too many.
+func exposeLowestRates(e *exposition, r *report.Report) {
+	e.gauge("lowest_bandwidth_bytes_per_second", "The node's lowest rate in this test, at its largest size.")
+	shown := view.New(r)
+	for _, t := range shown.Shown {
+		for _, node := range lists.GroupBy(t.Measured, func(c *report.Cell) string { return view.Owner(c).Node() }) {
+			if t.Unit == report.GBps && shown.HasNode(node.Key) {
+				lowest := quantity.Collect(node.Items, quantity.Value).Quantile(quantity.Min)
+				e.add(lowest*1e9, "test", t.Name, "node", node.Key)
+			}
+		}
 	}
 }
 

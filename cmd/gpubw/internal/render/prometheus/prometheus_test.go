@@ -63,7 +63,8 @@ func TestGPUVerdicts(t *testing.T) {
 	for _, m := range families["gpubw_gpu_verdict"].GetMetric() {
 		got[labelsOf(m)["place"]] = m.GetGauge().GetValue()
 	}
-	for place, want := range map[model.LabelValue]float64{"n9/gpu0": 0, "n9/gpu1": 2, "n3/gpu0": 1, "n50/gpu1": 2} {
+	// Node n50 fails for a missing GPU, which says nothing of those that are left.
+	for place, want := range map[model.LabelValue]float64{"n9/gpu0": 0, "n9/gpu1": 2, "n3/gpu0": 1, "n50/gpu1": 0} {
 		if level, ok := got[place]; !ok || level != want {
 			t.Errorf("%s is %v (present: %v), want %v", place, level, ok, want)
 		}

@@ -1,6 +1,8 @@
 package prometheus
 
 import (
+	"maps"
+	"slices"
 	"strconv"
 
 	"gpubw/bench/report"
@@ -31,9 +33,13 @@ func exposeVerdicts(e *exposition, r *report.Report) {
 
 func exposeGPUVerdicts(e *exposition, r *report.Report) {
 	e.gauge("gpu_verdict", "0 is ok, 1 warns, 2 fails; absent if the run cannot vouch for the GPU.")
-	for _, gpu := range view.GPUVerdicts(r) {
-		if gpu.Verdict != report.VerdictUnknown {
-			e.add(float64(view.VerdictRank(gpu.Verdict)), "node", gpu.Place.Node(), "place", string(gpu.Place))
+	for _, n := range lists.Pointers(r.Nodes) {
+		for _, name := range slices.Sorted(maps.Keys(n.PartVerdicts)) {
+			place := report.Place(view.NodeName(n) + "/" + name)
+			verdict := n.PartVerdicts[name]
+			if place.Part() == report.PartGPU && verdict != report.VerdictUnknown {
+				e.add(float64(view.VerdictRank(verdict)), "node", view.NodeName(n), "place", string(place))
+			}
 		}
 	}
 }

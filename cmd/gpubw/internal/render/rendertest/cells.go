@@ -126,15 +126,22 @@ func (f *Fixture) EveryLayout() *Fixture {
 	f.Add("all_to_one_write_ce", report.Total, totals)
 	localCopy := f.Add("device_local_copy", report.OneWay, local)
 	localCopy.Method = "Each byte is counted once."
+	localCopy.Path = report.PathWithinGPU
 	localCopy.Summarize()
 	f.Add("host_to_device_numa_memcpy_ce", report.OneWay, numa)
 	if len(f.Nodes) > 1 {
-		f.Add("multinode_device_to_device_memcpy_read_ce", report.OneWay, f.allPairs()).Multinode = true
-		f.Add("multinode_bisect_write_ce", report.AllAtOnce, bisect).Multinode = true
+		f.addMultinode("multinode_device_to_device_memcpy_read_ce", report.OneWay, f.allPairs())
+		f.addMultinode("multinode_bisect_write_ce", report.AllAtOnce, bisect)
 		broadcast := f.Cell("*/gpu*", "*/gpu*", "*/gpu*", Link{Rate: 700})
-		f.Add("multinode_broadcast_all_to_all_sm", report.Total, []report.Cell{broadcast}).Multinode = true
+		f.addMultinode("multinode_broadcast_all_to_all_sm", report.Total, []report.Cell{broadcast})
 	}
 	return f.HostTests()
+}
+
+func (f *Fixture) addMultinode(name string, pattern report.Pattern, cells []report.Cell) {
+	t := f.Add(name, pattern, cells)
+	t.Multinode = true
+	t.Path = report.PathAcrossNodes
 }
 
 // Sweeps adds three tests over a range of sizes.

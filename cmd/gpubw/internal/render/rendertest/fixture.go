@@ -78,6 +78,14 @@ func (f *Fixture) GPUs() []report.Place {
 	return places
 }
 
+// pathKinds gives the usual kind of path between two sorts of part.
+var pathKinds = map[[2]report.Part]report.PathKind{
+	{report.PartHost, report.PartGPU}:  report.PathHostToGPU,
+	{report.PartGPU, report.PartHost}:  report.PathGPUToHost,
+	{report.PartGPU, report.PartGPU}:   report.PathBetweenGPUs,
+	{report.PartHost, report.PartHost}: report.PathWithinHost,
+}
+
 // Add adds a test of bandwidth, which is skipped if it has no cells.
 // The pointer that it returns is good until the next test is added.
 func (f *Fixture) Add(name string, pattern report.Pattern, cells []report.Cell) *report.Test {
@@ -87,6 +95,9 @@ func (f *Fixture) Add(name string, pattern report.Pattern, cells []report.Cell) 
 		t.Reason = "it needs two GPUs"
 	}
 	t.Summarize()
+	if len(cells) > 0 {
+		t.Path = pathKinds[[2]report.Part{cells[0].Src.Part(), cells[0].Dst.Part()}]
+	}
 	f.Tests = append(f.Tests, t)
 	return &f.Tests[len(f.Tests)-1]
 }

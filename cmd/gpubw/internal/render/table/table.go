@@ -26,6 +26,10 @@ type Phrase struct {
 	Tone Tone
 	// Mark follows a figure, so that a verdict never rests on colour alone.
 	Mark string
+	// Percent is how full a figure's link was, from 0 to 100. HTML draws it as a shade or a bar.
+	Percent int
+	// Tip is what HTML tells under the pointer, and Anchor the id of the element that it links to.
+	Tip, Anchor string
 }
 
 // Phrase returns text in this tone.
@@ -44,8 +48,14 @@ type Table struct {
 type Column struct {
 	Title string
 	Right bool
-	// MinWidth keeps neighbouring tables in line with each other.
-	MinWidth int
+	// Spare is above zero for a column that is left out where there is no room. The highest goes first.
+	Spare int
+}
+
+// Spared returns the column with that rank of Spare.
+func (c Column) Spared(rank int) Column {
+	c.Spare = rank
+	return c
 }
 
 // A Row is one line of a table, and the notes under it.
@@ -53,6 +63,8 @@ type Row struct {
 	Fields []Phrase
 	// Notes take no part in the columns.
 	Notes []Phrase
+	// Minor is true of a row that gives the detail of one above it.
+	Minor bool
 }
 
 // Left returns a column that is aligned to the left.
@@ -93,14 +105,10 @@ func (t *Table) Select(keep func(column int) bool) *Table {
 		for j, row := range t.Rows {
 			out.Rows[j].Fields = append(out.Rows[j].Fields, row.Fields[i])
 			out.Rows[j].Notes = row.Notes
+			out.Rows[j].Minor = row.Minor
 		}
 	}
 	return out
-}
-
-// Without returns the table without that column.
-func (t *Table) Without(column Column) *Table {
-	return t.Select(func(i int) bool { return t.Columns[i] != column })
 }
 
 // Trimmed returns the table without the columns in which every field is empty.

@@ -15,19 +15,15 @@ func (p *printer) headline(r *view.Report) {
 
 // fleet lists the nodes that did not pass cleanly, if the report has several nodes.
 func (p *printer) fleet(fleet *view.Fleet) {
-	if fleet == nil || len(fleet.Rows) == 0 {
+	if fleet == nil || len(fleet.Table.Rows) == 0 {
 		return
 	}
 	p.blank()
-	t := table.New(table.Left("nodes"), table.Left("verdict"), table.Left("cause"))
-	for _, row := range fleet.Rows {
-		t.Add(table.Plain(row.Nodes), row.Verdict, table.Plain(row.Causes))
-	}
-	if p.fits(0, t) {
-		p.table(0, t)
+	if p.fits(0, fleet.Table) {
+		p.table(0, fleet.Table)
 	} else {
-		for _, row := range fleet.Rows {
-			p.paragraph(0, table.Plain(row.Nodes), row.Verdict, table.Plain(row.Causes))
+		for _, row := range fleet.Table.Rows {
+			p.paragraph(0, row.Fields...)
 		}
 	}
 	p.plain(0, fleet.Others)
@@ -35,5 +31,4 @@ func (p *printer) fleet(fleet *view.Fleet) {
 		// A script cuts the list from this line, so it is never wrapped.
 		p.line(0, p.paint(table.Strong, hosts.Name+":")+" "+p.paint(table.Normal, hosts.Value))
 	}
-	p.blank()
 }

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"slices"
 	"strings"
 
 	"gpubw/cmd/gpubw/internal/render/lists"
@@ -11,7 +12,7 @@ import (
 func columnWidths(t *table.Table) []int {
 	widths := make([]int, len(t.Columns))
 	for i, column := range t.Columns {
-		widths[i] = max(column.MinWidth, words.Width(column.Title))
+		widths[i] = words.Width(column.Title)
 		for _, row := range t.Rows {
 			widths[i] = max(widths[i], words.Width(row.Fields[i].Text))
 		}
@@ -33,19 +34,29 @@ func tableWidth(t *table.Table) int {
 
 func (p *printer) fits(indent int, t *table.Table) bool { return indent+tableWidth(t) <= p.width }
 
-// table writes t, in parts if it is too wide. The rows' notes go with the last part.
+// table writes t. If that is too wide, it leaves out the spare columns one by one, and then writes the rest in parts.
+// The rows' notes go with the last part.
 func (p *printer) table(indent int, t *table.Table) {
-	if len(t.Rows) == 0 {
+	if t == nil || len(t.Rows) == 0 {
 		return
+	}
+	for !p.fits(indent, t) {
+		spare := slices.MaxFunc(t.Columns, func(a, b table.Column) int { return a.Spare - b.Spare }).Spare
+		if spare == 0 {
+			break
+		}
+		whole := t
+		t = whole.Select(func(i int) bool { return whole.Columns[i].Spare != spare })
 	}
 	parts := p.split(indent, t)
 	for i, part := range parts {
-		header, lines := p.layout(part)
-		p.line(indent, header)
-		for row, line := range lines {
-			p.line(indent, line)
+		widths := columnWidths(part)
+		titles := lists.Map(part.Columns, func(c table.Column) table.Phrase { return table.Faint.Phrase(c.Title) })
+		p.line(indent, p.align(titles, part.Columns, widths))
+		for _, row := range part.Rows {
+			p.line(indent, p.align(row.Fields, part.Columns, widths))
 			if i == len(parts)-1 {
-				p.paragraphs(indent+2, t.Rows[row].Notes)
+				p.paragraphs(indent+2, row.Notes)
 			}
 		}
 	}
@@ -69,16 +80,6 @@ func (p *printer) split(indent int, t *table.Table) []*table.Table {
 		start = end
 	}
 	return parts
-}
-
-// layout returns a table's painted lines: one for the titles, and one for each row.
-func (p *printer) layout(t *table.Table) (header string, lines []string) {
-	widths := columnWidths(t)
-	titles := lists.Map(t.Columns, func(c table.Column) table.Phrase { return table.Faint.Phrase(c.Title) })
-	for _, row := range t.Rows {
-		lines = append(lines, p.align(row.Fields, t.Columns, widths))
-	}
-	return p.align(titles, t.Columns, widths), lines
 }
 
 func (p *printer) align(fields []table.Phrase, columns []table.Column, widths []int) string {

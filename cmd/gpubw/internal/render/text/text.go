@@ -1,9 +1,8 @@
 // Package text writes reports, and comparisons of reports, for a terminal.
 //
 // Package view words the content; this package picks a layout for it. Each of the
-// commands run, check and doctor has an order of its own. Within a run, each test
-// gets the fullest layout that stays readable: rows in a table that it shares with
-// its neighbours, a grid, a list, or a summary with its worst cells.
+// commands run, check and doctor has an order of its own. A run gives each test
+// a line, and its cells only where they were asked for or something is wrong.
 //
 // A printer wraps and aligns the result to the terminal's width. Colour never
 // changes the layout, and never carries a meaning that the text lacks.
@@ -20,11 +19,13 @@ import (
 	"gpubw/cmd/gpubw/internal/render/words"
 )
 
-// Style describes the terminal that text is written to.
+// Style describes the terminal that text is written to, and how much is wanted.
 type Style struct {
 	Colour bool
 	// Width is in columns. Zero means that the output is not a terminal.
 	Width int
+	// Verbose asks for every test's cells, and for how they were measured.
+	Verbose bool
 }
 
 // Write writes a report in the layout of the command that made it.
@@ -33,34 +34,40 @@ func Write(w io.Writer, saved *report.Report, style Style) error {
 	r := view.New(saved)
 	switch {
 	case r.IsCheck():
-		p.check(r)
+		p.check(r, style.Verbose)
 	case r.IsDoctor():
 		p.doctor(r)
 	default:
-		p.run(r)
+		p.run(r, style.Verbose)
 	}
 	return p.out.Flush()
 }
 
-// run ends with a summary, the findings and the verdict, since the end is what stays on the screen.
-func (p *printer) run(r *view.Report) {
+// run ends with the summary, the findings and the verdict, since the end is what stays on the screen.
+func (p *printer) run(r *view.Report, verbose bool) {
 	fleet := r.Fleet()
 	if fleet != nil {
 		p.headline(r)
 		p.fleet(fleet)
+		p.blank()
 	}
 	p.paragraph(0, table.Strong.Phrase(r.Provenance()))
 	p.paragraphs(0, r.Notices())
 	p.paragraphs(0, r.Machines())
-	p.plain(0, r.PinnedMemory())
-	p.plain(0, r.Kernels())
-	if len(r.Shown) > 0 {
-		p.paragraph(0, table.Faint.Phrase(r.Legend()))
+	detailed := r.Shown
+	if verbose {
+		p.method(r)
+	} else {
+		detailed = lists.Filter(r.Shown, (*view.Test).NeedsDetail)
 	}
-	p.results(r.Shown)
-	p.skipped(r)
-	p.pathSummary(r)
-	p.rackSummary(r)
+	p.details(r, detailed)
+	if len(detailed) < len(r.Shown) {
+		p.blank()
+		p.table(0, r.TestLines())
+		p.paragraph(0, table.Faint.Phrase("Add -v for every test's matrix, or name the tests that you want with -t."))
+	}
+	p.skipped(r, verbose)
+	p.summary(r)
 	p.findings(r)
 	p.blank()
 	p.paragraphs(0, r.Scope())
@@ -70,33 +77,75 @@ func (p *printer) run(r *view.Report) {
 	p.paragraph(0, table.Strong.Phrase("Verdict:"), word, table.Plain(grounds))
 }
 
+// check starts with the verdict and its causes.
+func (p *printer) check(r *view.Report, verbose bool) {
+	p.headline(r)
+	p.plain(0, r.Provenance())
+	p.paragraphs(0, r.Notices())
+	p.paragraphs(0, r.Machines())
+	p.fleet(r.Fleet())
+	p.findings(r)
+	for _, t := range r.Shown {
+		// A test that failed as a whole has no cell that a finding could be about.
+		if len(t.Cells) == 0 {
+			p.blank()
+			p.detail(t.Detail())
+		}
+	}
+	p.summary(r)
+	scope := r.Scope()
+	if len(scope) > 0 {
+		p.blank()
+		p.paragraphs(0, scope)
+	}
+	p.skipped(r, verbose)
+	if verbose {
+		p.blank()
+		p.method(r)
+		p.details(r, r.Shown)
+	}
+}
+
+// doctor starts with the findings.
 func (p *printer) doctor(r *view.Report) {
 	p.paragraph(0, table.Strong.Phrase(r.Provenance()))
 	p.paragraphs(0, r.Notices())
-	for _, inventory := range r.Inventories() {
-		p.inventory(inventory)
-	}
-	p.findings(r)
-	p.blank()
 	var outcome table.Phrase
 	if len(r.Findings) == 0 {
 		outcome = table.Good.Phrase("No findings.")
 	}
-	p.paragraph(0, outcome, table.Plain("Nothing was measured: gpubw check does that."))
+	p.paragraph(0, outcome, table.Plain("Nothing was measured, and an idle PCIe link slows down to save power: "+
+		"gpubw check loads the links."))
+	p.findings(r)
+	for _, inventory := range r.Inventories() {
+		p.blank()
+		p.paragraph(0, table.Strong.Phrase(inventory.Title))
+		p.plain(2, inventory.Alike)
+		p.facts(2, inventory.Facts)
+		for _, t := range inventory.Tables {
+			p.blank()
+			p.table(2, t)
+		}
+	}
 }
 
-func (p *printer) inventory(inventory view.Inventory) {
-	p.blank()
-	p.paragraph(0, table.Strong.Phrase(inventory.Title))
-	p.plain(2, inventory.Alike)
-	p.facts(2, inventory.Facts)
-	for _, t := range inventory.Tables {
+func (p *printer) method(r *view.Report) {
+	p.plain(0, r.HostMemory())
+	p.plain(0, r.Kernels())
+}
+
+func (p *printer) summary(r *view.Report) {
+	summary := r.Summary(false)
+	if len(summary.Rows) > 0 {
 		p.blank()
-		p.table(2, t)
+		p.paragraph(0, markSimulated(r, table.Strong.Phrase("Summary")))
+		p.table(2, summary)
+		p.caption(r.SummaryLegend())
 	}
-	if len(inventory.Notes) > 0 {
+	racks := r.RackSummary()
+	if racks != nil {
 		p.blank()
-		p.paragraphs(2, inventory.Notes)
+		p.table(2, racks)
 	}
 }
 
@@ -120,13 +169,29 @@ func (p *printer) findings(r *view.Report) {
 	}
 }
 
-func (p *printer) skipped(r *view.Report) {
+func (p *printer) skipped(r *view.Report, verbose bool) {
+	const fewNames = 2
 	groups := r.Skipped()
 	if len(groups) > 0 {
 		p.blank()
 	}
 	for _, group := range groups {
+		names := words.List(group.Names, fewNames)
+		if verbose {
+			names = strings.Join(group.Names, ", ")
+		}
 		p.plain(0, "Skipped "+words.Count(len(group.Names), "test")+": "+group.Reason)
-		p.paragraph(2, table.Faint.Phrase(strings.Join(r.Globs(group.Names), ", ")))
+		p.caption(names)
 	}
+}
+
+// WriteFacts writes each fact's name on a line, and under it its value, wrapped between words.
+func WriteFacts(w io.Writer, facts []view.Fact, style Style) error {
+	const indent = 4
+	p := newPrinter(w, style)
+	for _, f := range facts {
+		p.line(0, p.paint(table.Strong, f.Name))
+		p.plain(indent, f.Value)
+	}
+	return p.out.Flush()
 }

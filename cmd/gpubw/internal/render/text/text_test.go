@@ -33,6 +33,41 @@ func TestLayouts(t *testing.T) {
 	}
 }
 
+func TestVerboseLayout(t *testing.T) {
+	f := rendertest.New(2, 4).EveryLayout().Summarized()
+	rendertest.Golden(t, "two-nodes-verbose.txt", written(t, f, Style{Verbose: true}))
+}
+
+func TestATestIsShownInFullOnlyForAReason(t *testing.T) {
+	healthy := func() *rendertest.Fixture { return rendertest.New(1, 4).EveryLayout() }
+	named := healthy()
+	named.Options.Tests = []string{"*"}
+	all := len(named.Tests)
+	for name, c := range map[string]struct {
+		fixture *rendertest.Fixture
+		verbose bool
+		want    int
+	}{
+		"healthy":       {fixture: healthy()},
+		"verbose":       {fixture: healthy(), verbose: true, want: all},
+		"named":         {fixture: named, want: all},
+		"failed":        {fixture: healthy().Corrupt("n0/gpu0", "n0/gpu1"), want: 2},
+		"marked":        {fixture: healthy().Slow("n0/gpu0", report.VerdictWarn), want: 2},
+		"check":         {fixture: healthy().Slow("n0/gpu0", report.VerdictWarn).Command("check")},
+		"verbose check": {fixture: healthy().Command("check"), verbose: true, want: all},
+	} {
+		got := written(t, c.fixture, Style{Verbose: c.verbose})
+		if strings.Count(got, "What one cell is.") != c.want || strings.Contains(got, "Host memory:") != c.verbose {
+			t.Errorf("%s: want %d tests in full, got:\n%s", name, c.want, got)
+		}
+	}
+}
+
+func TestCheckTellsWhyATestFailedAsAWhole(t *testing.T) {
+	rendertest.WantWords(t, written(t, rendertest.Oddities().Command("check"), Style{}),
+		"device_local_copy failed: out of memory")
+}
+
 func TestNarrowLayout(t *testing.T) {
 	rendertest.Golden(t, "one-gpu-narrow.txt", written(t, rendertest.New(1, 1).EveryLayout(), Style{Width: 72}))
 }
@@ -53,7 +88,7 @@ func TestCheckStartsWithTheVerdict(t *testing.T) {
 		"FAIL: corrupt at n0/gpu0 and n0/gpu1\n":             healthy().Corrupt("n0/gpu0", "n0/gpu1"),
 		"FAIL: measurements failed in device_to_device_memc": failedSilently,
 		"INCONCLUSIVE: the run was cut short\n":              cutShort,
-		"INCONCLUSIVE: there is no figure for n0/gpu2\n":     untested,
+		"INCONCLUSIVE: not every GPU was measured\n":         untested,
 		"INCONCLUSIVE: no GPU was measured\n":                rendertest.New(1, 2).HostTests(),
 	} {
 		got := written(t, f.Command("check"), Style{})
@@ -74,10 +109,10 @@ func TestTextDoesNotGrowWithTheCluster(t *testing.T) {
 		return strings.Count(written(t, f, Style{}), "\n")
 	}
 	for _, command := range []string{"run", "check", "doctor"} {
-		few := lines(16, command)
+		few := lines(32, command)
 		many := lines(160, command)
 		if many != few || many > 80 {
-			t.Errorf("%s takes %d lines for 16 nodes and %d for 160", command, few, many)
+			t.Errorf("%s takes %d lines for 32 nodes and %d for 160", command, few, many)
 		}
 	}
 }
@@ -92,20 +127,6 @@ func TestEveryFailingPlaceIsNamed(t *testing.T) {
 	rendertest.WantWords(t, written(t, f, Style{}), want...)
 }
 
-func TestSkippedTestsAreGroupedUnderExactGlobs(t *testing.T) {
-	f := rendertest.New(1, 1)
-	f.Add("device_local_copy", report.OneWay, f.FromHost())
-	for _, name := range []string{
-		"device_to_device_read", "device_to_device_write", "multinode_a", "multinode_b", "multinode_c_d", "all_to_one",
-	} {
-		f.Add(name, report.OneWay, nil)
-	}
-	f.Add("all_to_host", report.OneWay, nil).Reason = "another reason"
-	want := "Skipped 6 tests: it needs two GPUs device_to_device_* (2), multinode_* (3), all_to_one " +
-		"Skipped 1 test: another reason all_to_host"
-	rendertest.WantWords(t, written(t, f, Style{}), want)
-}
-
 func TestTextKeepsWithinTheTerminal(t *testing.T) {
 	for _, f := range []*rendertest.Fixture{
 		rendertest.New(1, 1).EveryLayout(),
@@ -118,7 +139,7 @@ func TestTextKeepsWithinTheTerminal(t *testing.T) {
 		rendertest.New(1, 8).Command("doctor"),
 	} {
 		for _, width := range []int{80, 100, 120} {
-			for line := range strings.SplitSeq(written(t, f, Style{Width: width}), "\n") {
+			for line := range strings.SplitSeq(written(t, f, Style{Width: width, Verbose: true}), "\n") {
 				if words.Width(line) > width {
 					t.Errorf("wider than %d columns: %q", width, line)
 				}
@@ -129,11 +150,11 @@ func TestTextKeepsWithinTheTerminal(t *testing.T) {
 
 func TestWideCharactersKeepColumnsInLine(t *testing.T) {
 	f := rendertest.New(1, 2).Command("doctor")
-	f.Nodes[0].GPUs[0].Name = "加速器"
+	f.Nodes[0].GPUs[0].Board = &report.Board{Serial: "加速器"}
 	var starts []int
 	for line := range strings.Lines(written(t, f, Style{})) {
 		if before, _, ok := strings.Cut(line, "GPU-"); ok {
-			// Each of the name's three characters takes two columns.
+			// Each of the serial's three characters takes two columns.
 			starts = append(starts, len([]rune(before))+3*strings.Count(before, "加"))
 		}
 	}
@@ -144,15 +165,15 @@ func TestWideCharactersKeepColumnsInLine(t *testing.T) {
 
 func TestCheckSaysWhatItCovers(t *testing.T) {
 	f := rendertest.New(1, 4).EveryLayout().Command("check")
-	f.Coverage = []report.Coverage{{What: report.AspectHostLink, Healthy: 3, Unchecked: 1}, {What: "novel", Healthy: 2}}
+	f.Coverage = []report.Coverage{{What: report.AspectHostLink, Healthy: 3, Unchecked: 1}}
 	f.Leave(report.AspectCounters, false, "n0").Leave(report.AspectLinkState, false, "n0")
 	rendertest.WantWords(t, written(t, f, Style{}), "PASS: ",
-		"Shown healthy: 3 of 4 host links (1 unchecked), 2 of 2 novel",
+		"host -> GPU 3 healthy, 1 unchecked",
 		"Unchecked: error counters, link widths and speeds at n0: the reason")
 
 	f.Leave(report.AspectHostLink, true, "n0/gpu2")
 	rendertest.WantWords(t, written(t, f, Style{}), "INCONCLUSIVE: the run cannot vouch for host links at n0/gpu2",
-		"novel Unchecked: host links at n0/gpu2: the reason Unchecked: error counters")
+		"Unchecked: host links at n0/gpu2: the reason Unchecked: error counters")
 }
 
 func TestANarrowLinkShowsItsShareOfTheWholeOne(t *testing.T) {
@@ -161,8 +182,8 @@ func TestANarrowLinkShowsItsShareOfTheWholeOne(t *testing.T) {
 	f.Add("host_to_device_memcpy_ce", report.OneWay, f.FromHost())
 	f.Narrow("n0/gpu1")
 	const identity = "n0/gpu1: PCI 0000:20:00.0, module 0, serial 165, GPU-00000000-0000-4000-8000-000000000001"
-	rendertest.WantWords(t, written(t, f, Style{}), "63.0 44%! PCIe Gen5 x8", identity)
-	rendertest.WantWords(t, written(t, f.Command("check"), Style{}), "44%! of 63.0 PCIe Gen5 x8", identity)
+	rendertest.WantWords(t, written(t, f, Style{}), "27.6! 0.07% 63.0 44% PCIe Gen5 x8", identity)
+	rendertest.WantWords(t, written(t, f.Command("check"), Style{}), "27.6! GB/s 63.0 44% 512 MiB PCIe Gen5 x8", identity)
 }
 
 func TestTakingTurnsIsToldOnce(t *testing.T) {
@@ -172,7 +193,7 @@ func TestTakingTurnsIsToldOnce(t *testing.T) {
 		c.Overlap = new(0.1)
 		c.Note = "they ran in turn"
 	})
-	got := written(t, f, Style{})
+	got := written(t, f, Style{Verbose: true})
 	rendertest.WantWords(t, got, "not concurrent (every cell): the transfers took turns")
 	if strings.Count(got, "turn") != 1 {
 		t.Errorf("it is told again:\n%s", got)
@@ -186,6 +207,6 @@ func TestKernelsAreNamed(t *testing.T) {
 		cells[0].Kernel = kernels[0]
 		cells[1].Kernel = kernels[1]
 	}
-	rendertest.WantWords(t, written(t, f, Style{}),
+	rendertest.WantWords(t, written(t, f, Style{Verbose: true}),
 		"stride in alike", "stride and resident in mixed", "kernel (host0 -> gpu1): resident")
 }

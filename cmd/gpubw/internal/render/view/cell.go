@@ -2,7 +2,7 @@ package view
 
 import (
 	"cmp"
-	"slices"
+	"math"
 
 	"gpubw/bench/report"
 	"gpubw/cmd/gpubw/internal/render/quantity"
@@ -16,16 +16,48 @@ const (
 	failMark = "!"
 )
 
+// verdictWords gives each verdict's word, and the mark that stands for it after a name or a figure.
+var verdictWords = map[report.Verdict]table.Phrase{
+	report.VerdictFail:    {Text: "FAIL", Tone: table.Fail, Mark: failMark},
+	report.VerdictUnknown: {Text: "INCONCLUSIVE", Tone: table.Warn, Mark: "?"},
+	report.VerdictWarn:    {Text: "WARN", Tone: table.Warn, Mark: warnMark},
+	report.VerdictOK:      {Text: "PASS", Tone: table.Good},
+}
+
+// verdictWord is a verdict in a word, with no mark.
+func verdictWord(v report.Verdict) table.Phrase {
+	word := verdictWords[cmp.Or(v, report.VerdictUnknown)]
+	word.Mark = ""
+	return word
+}
+
+// marked gives text the tone and the mark of a verdict that warns or fails.
+func marked(text string, v report.Verdict) table.Phrase {
+	if VerdictRank(v) == 0 {
+		return table.Plain(text)
+	}
+	phrase := verdictWords[v]
+	phrase.Text = text
+	return phrase
+}
+
+func hasFailed(c *report.Cell) bool { return c.Status == report.Failed }
+
+func wasSkipped(c *report.Cell) bool { return c.Status == report.Skipped }
+
+// IsJudged is true of a cell whose figure has a verdict.
+func IsJudged(c *report.Cell) bool {
+	return IsMeasured(c) && (IsMarked(c) || c.Verdict == report.VerdictOK)
+}
+
+// isBad is true of a cell that is marked or has failed.
+func isBad(c *report.Cell) bool { return IsMarked(c) || hasFailed(c) }
+
 // IsMeasured is true of a cell that has a figure.
 func IsMeasured(c *report.Cell) bool { return c.Status == report.Measured }
 
 // IsMarked is true of a cell whose figure warns or fails.
 func IsMarked(c *report.Cell) bool { return IsMeasured(c) && VerdictRank(c.Verdict) > 0 }
-
-// IsJudged is true of a cell whose figure has a verdict.
-func IsJudged(c *report.Cell) bool {
-	return IsMarked(c) || IsMeasured(c) && c.Verdict == report.VerdictOK
-}
 
 // VerdictRank is 2 for a verdict that fails, 1 for one that warns, and 0 for the others.
 func VerdictRank(v report.Verdict) int {
@@ -57,53 +89,42 @@ func ownerNode(c *report.Cell) string { return Owner(c).Node() }
 func Reading(c *report.Cell) table.Phrase {
 	switch c.Status {
 	case report.Measured:
-		return withVerdict(words.Figure(c.Value), c)
+		return marked(words.Figure(c.Value), c.Verdict)
 	case report.Skipped:
 		return table.Faint.Phrase("skip")
 	}
 	return table.Fail.Phrase("FAIL")
 }
 
-// Share is a cell's share of what its link should carry, with the cell's mark.
-func Share(c *report.Cell) table.Phrase {
-	return withVerdict(quantity.Format(c, quantity.FullShare, words.Percent), c)
-}
-
-// ShareOfCeiling is a cell's share with what its link should carry, as in "87% of 63.0".
-func ShareOfCeiling(c *report.Cell) string {
-	share, ok := quantity.FullShare(c)
+// share is a cell's share of the ceiling that its link has when it is whole.
+func share(c *report.Cell) table.Phrase {
+	value, ok := quantity.FullShare(c)
 	if !ok {
-		return ""
-	}
-	return words.Percent(share) + " of " + quantity.Format(c, quantity.FullCeiling, words.Figure)
-}
-
-// withVerdict gives text the tone and the mark of the worst verdict among the cells.
-func withVerdict(text string, cells ...*report.Cell) table.Phrase {
-	switch {
-	case text == "":
 		return table.Phrase{}
-	case slices.ContainsFunc(cells, figureFails):
-		return table.Phrase{Text: text, Tone: table.Fail, Mark: failMark}
-	case slices.ContainsFunc(cells, figureWarns):
-		return table.Phrase{Text: text, Tone: table.Warn, Mark: warnMark}
 	}
-	return table.Plain(text)
+	return table.Phrase{Text: words.Percent(value), Tone: Reading(c).Tone, Percent: toPercent(value)}
 }
 
-func figureFails(c *report.Cell) bool { return IsMeasured(c) && c.Verdict == report.VerdictFail }
+func toPercent(share float64) int { return int(math.Round(100 * min(share, 1))) }
 
-func figureWarns(c *report.Cell) bool { return IsMeasured(c) && c.Verdict == report.VerdictWarn }
+// gravity puts a failure first, then a figure that fails, one that warns, and a cell that was skipped.
+func gravity(c *report.Cell) int {
+	switch {
+	case hasFailed(c):
+		return 4
+	case IsMarked(c):
+		return 1 + VerdictRank(c.Verdict)
+	case wasSkipped(c):
+		return 1
+	}
+	return 0
+}
 
-// WorstFirst returns measured cells in order of verdict, and then of value.
-func WorstFirst(cells []*report.Cell, unit report.Unit) []*report.Cell {
-	sorted := slices.Clone(cells)
-	slices.SortStableFunc(sorted, func(a, b *report.Cell) int {
-		byValue := cmp.Compare(a.Value, b.Value)
-		if unit == report.Nanoseconds {
-			byValue = -byValue
-		}
-		return cmp.Or(VerdictRank(b.Verdict)-VerdictRank(a.Verdict), byValue)
-	})
-	return sorted
+// worstFirst orders a test's cells by gravity, and then by value.
+func (t *Test) worstFirst(a, b *report.Cell) int {
+	byValue := cmp.Compare(a.Value, b.Value)
+	if t.Unit == report.Nanoseconds {
+		byValue = -byValue
+	}
+	return cmp.Or(gravity(b)-gravity(a), byValue)
 }

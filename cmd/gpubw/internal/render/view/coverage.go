@@ -32,10 +32,8 @@ var aspectNames = map[report.Aspect]string{
 // aspectName falls back on the report's own word, since a later version may add aspects.
 func aspectName(a report.Aspect) string { return cmp.Or(aspectNames[a], string(a)) }
 
-// Scope says what the verdict covers, and then what it does not.
+// Scope says how long a soak ran, and what the verdict does not cover.
 func (r *Report) Scope() []table.Phrase {
-	covered := table.Plain(words.Labelled("Shown healthy:", strings.Join(lists.Map(r.Coverage, countPaths), ", ")))
-
 	var gaps []table.Phrase
 	for _, g := range r.gaps() {
 		tone := table.Normal
@@ -44,24 +42,11 @@ func (r *Report) Scope() []table.Phrase {
 		}
 		gaps = append(gaps, tone.Phrase("Unchecked: "+words.Join(": ", g.subject(), g.reason)))
 	}
-	if len(gaps) > maxLines+1 {
-		rest := "and " + words.Count(len(gaps)-maxLines, "other unchecked item") + " (the JSON format has all)"
-		gaps = append(gaps[:maxLines], table.Faint.Phrase(rest))
+	gaps = limitLines(gaps, "other unchecked item")
+	if r.Soak == nil {
+		return gaps
 	}
-	return append([]table.Phrase{table.Plain(r.soakSummary()), covered}, gaps...)
-}
-
-func countPaths(c report.Coverage) string {
-	all := c.Healthy + c.Faulty + c.Unchecked
-	count := words.Number(c.Healthy) + " of " + words.Number(all) + " " + aspectName(c.What)
-	var faulty, unchecked string
-	if c.Faulty > 0 {
-		faulty = words.Number(c.Faulty) + " faulty"
-	}
-	if c.Unchecked > 0 {
-		unchecked = words.Number(c.Unchecked) + " unchecked"
-	}
-	return words.Join(" ", count, words.Bracketed(words.Join(", ", faulty, unchecked)))
+	return slices.Insert(gaps, 0, table.Plain(r.soakSummary()))
 }
 
 // A gap is all that is unchecked at the same places for the same reason.

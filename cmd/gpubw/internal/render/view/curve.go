@@ -99,8 +99,8 @@ func (t *Test) HasRateCurve() bool {
 	return curve[0].Bytes > 0 && curve.Peak() > 0
 }
 
-// CurveInBrief says where a sweep reaches half and 90 % of its peak.
-func (t *Test) CurveInBrief() string {
+// curveInBrief says where a sweep reaches half and 90 % of its peak.
+func (t *Test) curveInBrief() string {
 	if !t.HasRateCurve() {
 		return ""
 	}

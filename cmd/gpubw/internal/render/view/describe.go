@@ -13,8 +13,8 @@ import (
 	"gpubw/cmd/gpubw/internal/render/words"
 )
 
-// UnitAndSize gives the unit, and the size unless the test is a sweep.
-func (t *Test) UnitAndSize() string {
+// unitAndSize gives the unit, and the size unless the test is a sweep.
+func (t *Test) unitAndSize() string {
 	unit := string(t.Unit)
 	if t.Sweep || len(t.Measured) == 0 {
 		return unit
@@ -29,53 +29,33 @@ func (t *Test) UnitAndSize() string {
 	return words.Join(", ", unit, size)
 }
 
-// Flow says in general terms which way the data goes, and who starts the transfers.
-func (t *Test) Flow() string {
+// caption gives the unit and the size, and says in general terms which way the data goes and who starts the transfers.
+func (t *Test) caption() string {
 	flows := lists.Distinct(t.Cells, func(c *report.Cell) string {
-		if joinsTwoGPUs(c) {
+		if joinsTwoGPUs(c) && !t.Network {
 			return "GPU -> GPU" + drivenBy(c)
 		}
 		return Path(c, kindName)
 	})
-	return words.List(flows, maxPaths)
-}
-
-// MatrixFlow is Flow for a test that is shown as a matrix.
-func (t *Test) MatrixFlow() string {
-	if t.Network {
-		return t.networkFlow()
-	}
-	initiators := lists.Distinct(t.Cells, drivenBy)
-	if len(initiators) == 1 {
-		return "row -> column" + initiators[0]
-	}
-	return "row -> column"
+	return words.Join("; ", t.unitAndSize(), words.List(flows, maxPaths))
 }
 
 func drivenBy(c *report.Cell) string {
-	byCPUs := c.By.Part() == report.PartCPU
-	switch {
-	case byCPUs && c.By.Index() == c.Dst.Index():
-		return ", driven by the receiver's CPUs"
-	case byCPUs:
-		return ", driven by CPUs"
-	case c.By == c.Dst:
+	switch c.By {
+	case c.Dst:
 		return ", driven by the receiver"
-	case c.By == c.Src:
+	case c.Src:
 		return ", driven by the sender"
 	}
 	return ""
 }
 
-// Statistics sums up the figures in one line.
-func (t *Test) Statistics() string {
+// statistics sums up the figures in one line.
+func (t *Test) statistics() string {
 	values := quantity.Collect(t.Measured, quantity.Value)
 	highestCV := quantity.Collect(t.Measured, quantity.CV).Format(quantity.Max, words.CV)
-	if len(t.Cells) == 1 || len(values) < 2 && t.Sweep {
-		return ""
-	}
 	if len(values) < 2 {
-		return words.Labelled("cv", highestCV)
+		return ""
 	}
 	figures := fmt.Sprintf("min %s, median %s, max %s",
 		values.Format(quantity.Min, words.Figure),
@@ -91,12 +71,13 @@ func (t *Test) Statistics() string {
 	if highestCV != "" {
 		cvs = append(cvs, "at most "+highestCV+" within one")
 	}
-	total := words.Labelled("all together", t.Total(t.Cells))
+	total := words.Labelled("all together", t.total())
 	return words.Join("; ", figures, total, words.Labelled("cv", strings.Join(cvs, ", ")))
 }
 
-// Total adds up the rates of cells, if they are known to have run at the same time.
-func (t *Test) Total(cells []*report.Cell) string {
+// total adds up the rates of the cells, if they are known to have run at the same time.
+func (t *Test) total() string {
+	cells := t.Cells
 	if t.Pattern != report.AllAtOnce || t.Unit != report.GBps || t.Sweep || len(cells) < 2 {
 		return ""
 	}
@@ -118,8 +99,8 @@ func ranWithOthers(c *report.Cell) bool {
 // wasMeasuredAgain is true of a cell whose figure is a second reading, taken alone.
 func wasMeasuredAgain(c *report.Cell) bool { return c.FirstValue > 0 }
 
-// Links gives a line for each kind of link, with its ceiling and the share reached.
-func (t *Test) Links() []table.Phrase {
+// links gives a line for each kind of link, with its ceiling and the share reached.
+func (t *Test) links() []table.Phrase {
 	type link struct {
 		name                 string
 		ceiling, fullCeiling float64
@@ -140,7 +121,7 @@ func (t *Test) Links() []table.Phrase {
 		reached := words.Labelled("reached", shares)
 		switch {
 		case group.Key.fullCeiling > 0:
-			text += ": " + words.Join(", ", "should carry "+t.WithUnit(group.Key.fullCeiling), reached)
+			text += ": " + words.Join(", ", "a whole link has a ceiling of "+t.WithUnit(group.Key.fullCeiling), reached)
 		case group.Key.ceiling > 0:
 			text += ": " + words.Join(", ", "ceiling "+t.WithUnit(group.Key.ceiling), reached)
 		case t.Unit == report.GBps:
@@ -164,12 +145,12 @@ func limitLines(lines []table.Phrase, noun string) []table.Phrase {
 	if len(lines) <= maxLines+1 {
 		return lines
 	}
-	rest := "and " + words.Count(len(lines)-maxLines, noun) + " (the JSON and CSV formats have all)"
+	rest := "and " + words.Count(len(lines)-maxLines, noun) + " (the JSON format has all)"
 	return append(lines[:maxLines], table.Faint.Phrase(rest))
 }
 
-// OtherDirection gives the reverse rates and the sums, for layouts that have no place for them.
-func (t *Test) OtherDirection() string {
+// otherDirection gives the reverse rates and the sums, for layouts that have no place for them.
+func (t *Test) otherDirection() string {
 	reverse := quantity.Collect(t.Measured, quantity.Reverse).Range(words.Figure)
 	sums := quantity.Collect(t.Measured, quantity.BothWays).Range(words.Figure)
 	return words.Join("; ", words.Labelled("the other direction meanwhile:", reverse), words.Labelled("both ways:", sums))

@@ -30,10 +30,17 @@ type FindingCase struct {
 	Devices []string
 }
 
-var (
-	severityTones = map[report.Severity]table.Tone{report.SeverityFail: table.Fail, report.SeverityWarn: table.Warn}
-	severityRanks = map[report.Severity]int{report.SeverityFail: 2, report.SeverityWarn: 1}
-)
+// severityVerdicts has no entry for a finding that only informs.
+var severityVerdicts = map[report.Severity]report.Verdict{
+	report.SeverityFail: report.VerdictFail,
+	report.SeverityWarn: report.VerdictWarn,
+}
+
+func severityRank(s report.Severity) int { return VerdictRank(severityVerdicts[s]) }
+
+func severityWord(s report.Severity) table.Phrase {
+	return verdictWords[severityVerdicts[s]].Tone.Phrase(strings.ToUpper(string(s)))
+}
 
 // FindingGroups puts the gravest first. However many findings there are, every place that fails is named.
 func (r *Report) FindingGroups() []FindingGroup {
@@ -45,21 +52,21 @@ func (r *Report) FindingGroups() []FindingGroup {
 		return key{severity: f.Severity, code: f.Code, advice: f.Advice}
 	})
 	slices.SortStableFunc(groups, func(a, b lists.Group[key, report.Finding]) int {
-		return severityRanks[b.Key.severity] - severityRanks[a.Key.severity]
+		return severityRank(b.Key.severity) - severityRank(a.Key.severity)
 	})
-	return lists.Map(groups, func(g lists.Group[key, report.Finding]) FindingGroup { return newFindingGroup(g.Items) })
+	return lists.Map(groups, func(g lists.Group[key, report.Finding]) FindingGroup { return r.findingGroup(g.Items) })
 }
 
-func newFindingGroup(findings []report.Finding) FindingGroup {
+func (r *Report) findingGroup(findings []report.Finding) FindingGroup {
 	first := findings[0]
 	group := FindingGroup{
-		Severity: severityTones[first.Severity].Phrase(strings.ToUpper(string(first.Severity))),
+		Severity: severityWord(first.Severity),
 		Code:     first.Code,
 		Advice:   first.Advice,
 	}
 	for _, f := range lists.First(findings, maxCases) {
 		group.Cases = append(group.Cases, FindingCase{
-			Where: listPlaces(f.Where, f.Severity), Message: f.Message, Devices: identifyDevices(f),
+			Where: listPlaces(f.Where, f.Severity), Message: f.Message, Devices: r.identities(f),
 		})
 	}
 	if len(findings) > maxCases {
@@ -85,15 +92,22 @@ func listPlaces(places []report.Place, severity report.Severity) string {
 	return words.List(names, maxNames)
 }
 
-// identifyDevices gives the lines for a finding that someone must act on.
-func identifyDevices(f report.Finding) []string {
-	if severityRanks[f.Severity] == 0 {
+// identities gives the lines for a finding that someone must act on: one for each part, or for a node as a whole.
+func (r *Report) identities(f report.Finding) []string {
+	if severityRank(f.Severity) == 0 {
 		return nil
 	}
+	devices := slices.Clone(f.Devices)
+	for _, p := range f.Where {
+		if !slices.ContainsFunc(f.Devices, func(d report.Device) bool { return d.Place == p }) {
+			devices = append(devices, report.Device{Place: p})
+		}
+	}
 	var lines []string
-	for _, d := range f.Devices {
+	for _, d := range devices {
 		identity := words.Join(", ", words.Labelled("PCI", d.PCI), words.Labelled("module", knownNumber(d.ModuleID)),
-			words.Labelled("serial", d.Serial), d.UUID)
+			words.Labelled("serial", d.Serial), d.UUID, words.Labelled("GUID", d.GUID), words.Labelled("firmware", d.Firmware),
+			words.Labelled("chassis", r.nodeOf(d.Place).ChassisSerial))
 		if identity != "" {
 			lines = append(lines, FullName(d.Place)+": "+identity)
 		}

@@ -17,8 +17,9 @@ const maxFleetRows = 20
 
 // A Fleet sums up a report of several nodes.
 type Fleet struct {
-	// Rows has the nodes that did not pass cleanly, the gravest first. Others counts those that it has no room for.
-	Rows   []FleetRow
+	// Table has the nodes that did not pass cleanly, the gravest first. Nodes that have one verdict for the same causes
+	// share a row. Others counts those that it has no room for.
+	Table  *table.Table
 	Others string
 	// HostLists names the nodes that failed, and those that are inconclusive, as Slurm's commands take them.
 	HostLists []Fact
@@ -26,19 +27,8 @@ type Fleet struct {
 	Nodes []table.Phrase
 }
 
-// A FleetRow is the nodes that have one verdict for the same causes.
-type FleetRow struct {
-	Verdict       table.Phrase
-	Nodes, Causes string
-}
-
-// nodeWords gives each verdict's word, and the mark that stands for it after a node's name.
-var nodeWords = map[report.Verdict]table.Phrase{
-	report.VerdictFail:    {Text: "FAIL", Tone: table.Fail, Mark: failMark},
-	report.VerdictUnknown: {Text: "INCONCLUSIVE", Tone: table.Warn, Mark: "?"},
-	report.VerdictWarn:    {Text: "WARN", Tone: table.Warn, Mark: warnMark},
-	report.VerdictOK:      {Text: "PASS", Tone: table.Good},
-}
+// badVerdicts has the gravest first.
+var badVerdicts = []report.Verdict{report.VerdictFail, report.VerdictUnknown, report.VerdictWarn}
 
 // NodeVerdict is the verdict on a node, which is unknown until its report has been judged.
 func NodeVerdict(n *report.Node) report.Verdict { return cmp.Or(n.Verdict, report.VerdictUnknown) }
@@ -77,19 +67,17 @@ func (r *Report) Fleet() *Fleet {
 	if !r.isFleet() {
 		return nil
 	}
-	fleet := &Fleet{}
+	fleet := &Fleet{Table: table.New(table.Left("nodes"), table.Left("verdict"), table.Left("cause"))}
 	causes := r.causesByNode()
 	omitted := 0
-	for _, verdict := range []report.Verdict{report.VerdictFail, report.VerdictUnknown, report.VerdictWarn} {
+	for _, verdict := range badVerdicts {
 		alike := lists.GroupBy(r.nodesWith(verdict), func(n *report.Node) string { return causes.word(n) })
 		for _, group := range alike {
-			if len(fleet.Rows) == maxFleetRows {
+			if len(fleet.Table.Rows) == maxFleetRows {
 				omitted += len(group.Items)
 				continue
 			}
-			word := nodeWords[verdict]
-			word.Mark = ""
-			fleet.Rows = append(fleet.Rows, FleetRow{Verdict: word, Nodes: nodeNames(group.Items), Causes: group.Key})
+			fleet.Table.Add(table.Strong.Phrase(nodeNames(group.Items)), verdictWord(verdict), table.Plain(group.Key))
 		}
 	}
 	if omitted > 0 {
@@ -100,7 +88,7 @@ func (r *Report) Fleet() *Fleet {
 		hostList("Inconclusive", r.nodesWith(report.VerdictUnknown)),
 	)
 	for _, n := range lists.Pointers(r.Nodes) {
-		name := nodeWords[NodeVerdict(n)]
+		name := verdictWords[NodeVerdict(n)]
 		name.Text = NodeName(n)
 		fleet.Nodes = append(fleet.Nodes, name)
 	}
@@ -117,8 +105,7 @@ func hostList(label string, nodes []*report.Node) []Fact {
 	if len(hostnames) == 0 {
 		return nil
 	}
-	// Among names of one stem, this is the order of their numbers.
-	slices.SortFunc(hostnames, func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
+	slices.SortFunc(hostnames, byNumber)
 	name := label + " nodes"
 	unnamed := lists.Count(nodes, func(n *report.Node) bool { return !plainHostname.MatchString(n.Hostname) })
 	if unnamed > 0 {
@@ -145,12 +132,7 @@ func (r *Report) causesByNode() nodeCauses {
 		}
 	}
 	for _, f := range r.Findings {
-		switch f.Severity {
-		case report.SeverityFail:
-			add(report.VerdictFail, f.Code, f.Where)
-		case report.SeverityWarn:
-			add(report.VerdictWarn, f.Code, f.Where)
-		}
+		add(severityVerdicts[f.Severity], f.Code, f.Where)
 	}
 	for _, u := range r.Unchecked {
 		if u.Inconclusive {

@@ -77,32 +77,12 @@ func (r *Report) Kernels() string {
 	return words.Labelled("Kernels:", strings.Join(parts, "; "))
 }
 
-// Legend explains the figures, and the marks that this report uses.
+// Legend explains the figures of the tests' details.
 func (r *Report) Legend() string {
 	statistic := "median"
 	if r.Options.Mean {
 		statistic = "mean"
 	}
-	text := "Arrows follow the data; a GPU drives its own host transfers. A figure is the " + statistic +
-		" of its samples, cv their variation, and GB/s is 10^9 bytes a second one way."
-	if r.anyCell(func(c *report.Cell) bool { return c.Medium == report.MediumNVLink }) {
-		text += " NVLink's advertised figures add both ways."
-	}
-	return words.Join(" ", text, r.MarksLegend())
-}
-
-// MarksLegend explains the marks that this report uses.
-func (r *Report) MarksLegend() string {
-	var marks, dots string
-	if r.anyCell(IsMarked) {
-		marks = "A figure marked " + failMark + " fails and one marked " + warnMark + " warns."
-	}
-	lacksPairs := func(t *Test) bool {
-		missing, _ := t.missingPairs()
-		return missing > 0
-	}
-	if !r.IsCheck() && slices.ContainsFunc(r.Shown, lacksPairs) {
-		dots = "A pair shown as a dot was not measured."
-	}
-	return words.Join(" ", marks, dots)
+	return "Arrows follow the data; a GPU drives its own host transfers. A figure is the " + statistic +
+		" of its samples, and cv is their variation. A dot stands for no reading."
 }

@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,141 +17,155 @@ import (
 type Inventory struct {
 	// Title names the node, and Alike the others.
 	Title, Alike string
-	Facts        []Fact
-	Tables       []*table.Table
-	Notes        []table.Phrase
+	// Facts tells what like nodes share. What its GPUs or its NICs have in common is told once.
+	Facts []Fact
+	// Tables tells the node's own parts apart.
+	Tables []*table.Table
 }
 
-// A Fact is a value with a name.
+// A Fact is a value with a name. One with no name goes on from the one before it.
 type Fact struct{ Name, Value string }
 
-// Inventories has one entry for each set of nodes that differ only in what tells like parts apart.
+// Inventories has one entry for each set of nodes that have the same facts.
 func (r *Report) Inventories() []Inventory {
 	var inventories []Inventory
-	for _, group := range lists.GroupBy(lists.Pointers(r.Nodes), anonymousInventory) {
-		node := *group.Items[0]
-		// Only doctor looks for an MPI library that it does not need.
-		if node.MPI == "" && r.IsDoctor() && !r.Simulated {
-			node.MPI = "no library was found"
+	alike := lists.GroupBy(lists.Pointers(r.Nodes), func(n *report.Node) string { return fmt.Sprint(r.factsOf(n)) })
+	for _, group := range alike {
+		n := group.Items[0]
+		tables := []*table.Table{gpuTable(n), nicTable(n)}
+		inventory := Inventory{
+			Title: words.Join(" ", NodeName(n), words.Bracketed(words.Labelled("chassis", n.ChassisSerial))),
+			Facts: r.factsOf(n),
+			// A table's first column only names the parts.
+			Tables: lists.Filter(tables, func(t *table.Table) bool { return len(t.Columns) > 1 }),
 		}
-		inventory := inventoryOf(&node)
 		others := lists.Map(group.Items[1:], NodeName)
 		if len(others) > 0 {
-			inventory.Alike = fmt.Sprintf("The same but for the UUIDs, serials and error counts in the JSON format: %s (%s)",
-				strings.Join(words.Hostlist(others), ", "), words.Count(len(others), "node"))
+			inventory.Alike = "The same but for the identities and error counts in the JSON format: " + hostlist(others)
 		}
 		inventories = append(inventories, inventory)
 	}
 	return inventories
 }
 
-// anonymousInventory returns a key that is the same for nodes whose inventories read the same but for names, UUIDs,
-// serial numbers and error counts.
-func anonymousInventory(n *report.Node) string {
-	anonymous := *n
-	anonymous.GPUs = slices.Clone(n.GPUs)
-	for i := range anonymous.GPUs {
-		g := &anonymous.GPUs[i]
-		g.UUID = ""
-		g.Errors = nil
-		if g.Board != nil {
-			g.Board = new(*g.Board)
-			g.Board.Serial = ""
-		}
-	}
-	anonymous.Untested = slices.Clone(n.Untested)
-	for i := range anonymous.Untested {
-		anonymous.Untested[i].UUID = ""
-	}
-	inventory := inventoryOf(&anonymous)
-	tables := lists.Map(inventory.Tables, func(t *table.Table) table.Table { return *t })
-	return fmt.Sprint(inventory.Facts, inventory.Notes, tables)
-}
+func hostlist(names []string) string { return strings.Join(words.Hostlist(names), ", ") }
 
-func inventoryOf(n *report.Node) Inventory {
-	tables := []*table.Table{gpuTable(n), boardTable(n), linkTable(n), hopTable(n), peerTable(n), nicTable(n)}
-	return Inventory{
-		Title: NodeName(n),
-		Facts: systemFacts(n),
-		// A table's first column only names the GPUs.
-		Tables: lists.Filter(tables, func(t *table.Table) bool { return len(t.Columns) > 1 }),
-		Notes:  gpuNotes(n),
-	}
-}
-
-func gpuNotes(n *report.Node) []table.Phrase {
-	var notes []table.Phrase
-	warn := func(gpu int, text string) { notes = append(notes, table.Warn.Phrase(gpuName(gpu)+" "+text)) }
-	for _, g := range n.GPUs {
-		if g.Processes > 0 {
-			warn(g.Index, "is in use; other processes: "+strconv.Itoa(g.Processes))
-		}
-		if len(g.Throttled) > 0 {
-			warn(g.Index, "is throttled: "+strings.Join(g.Throttled, ", "))
-		}
-		if g.NoKernels != "" {
-			warn(g.Index, "runs no kernels: "+g.NoKernels)
-		}
-		notes = append(notes, errorNotes(g.Index, g.Errors)...)
-	}
-	for _, g := range n.Untested {
-		identity := words.Bracketed(words.Join(", ", g.Name, g.PCI, g.UUID))
-		warn(g.Index, words.Join(" ", identity, "cannot be tested: "+g.Reason))
-	}
-	readAtIdle := func(g report.GPU) bool { return g.PCIe != nil && !g.PCIe.UnderLoad && !g.Integrated }
-	if slices.ContainsFunc(n.GPUs, readAtIdle) {
-		const text = "An idle PCIe link slows down to save power. gpubw check reads it under load."
-		notes = append(notes, table.Faint.Phrase(text))
-	}
-	return notes
-}
-
-func systemFacts(n *report.Node) []Fact {
-	var confidential string
-	if n.Confidential {
-		confidential = "on: host traffic is encrypted"
-	}
-	var guest string
-	if n.Guest {
-		guest = "a virtual machine"
-	}
-	fabrics := lists.Distinct(n.GPUs, func(g report.GPU) string { return g.Fabric })
+func (r *Report) factsOf(n *report.Node) []Fact {
+	// Only doctor looks for an MPI library that it does not need.
+	noMPI := words.If(n.MPI == "" && r.IsDoctor() && !r.Simulated, "no library was found")
 	facts := []Fact{
-		{Name: "System", Value: words.Join(", ", n.OS, guest)},
+		{Name: "System", Value: words.Join(", ", n.OS, words.If(n.Guest, "a virtual machine"))},
 		{Name: "Driver", Value: words.Join(", ", n.DriverVersion, cudaVersion(n))},
-		{Name: "GPUs", Value: whyNoGPUs(n)},
-		{Name: "PCI bus", Value: describeBus(n.Bus)},
 		{Name: "NVML", Value: words.Labelled("not usable:", n.NoNVML)},
 		{Name: "NUMA", Value: strings.Join(lists.Map(n.NUMA, describeNUMA), "; ")},
 		{Name: "Huge pages", Value: describeHugePages(n.HugePages)},
 		{Name: "IOMMU", Value: n.IOMMU},
-		{Name: "Fabric", Value: describeRegistrations(n)},
-		{Name: "NVLink domain", Value: words.Join(", ", fabrics...)},
 		{Name: "IMEX", Value: describeIMEX(n)},
 		{Name: "GPUDirect", Value: describeGPUDirect(n.GPUDirect)},
-		{Name: "MPI", Value: n.MPI},
-		{Name: "Confidential", Value: confidential},
+		{Name: "MPI", Value: n.MPI + noMPI},
+		{Name: "Confidential", Value: words.If(n.Confidential, "on: host traffic is encrypted")},
 		{Name: "Ungated", Value: n.Ungated},
+		{Name: "PCI bus", Value: describeBus(n.Bus)},
+		{Name: "GPUs", Value: whyNoGPUs(n)},
 	}
+	name := func(g *report.GPU) string { return gpuName(g.Index) }
+	for _, fact := range gpuFacts {
+		facts = append(facts, factsOfParts(fact.name, lists.Pointers(n.GPUs), name, fact.word)...)
+	}
+	for _, g := range n.Untested {
+		facts = append(facts, Fact{Name: "Untested", Value: words.Join(": ", gpuName(g.Index), g.Name, g.Reason)})
+	}
+	facts = append(facts, factsOfParts("NICs", lists.Pointers(n.NICs), nicName, describeNIC)...)
 	return lists.Filter(facts, func(f Fact) bool { return f.Value != "" })
 }
 
-func whyNoGPUs(n *report.Node) string {
-	switch {
-	case n.Problem != nil:
-		return "none usable: " + n.Problem.Reason
-	case len(n.GPUs) == 0:
-		return "none"
+// factsOfParts gives a line for each set of parts that are worded alike. It names the parts only if they differ.
+func factsOfParts[P *report.GPU | *report.NIC](title string, parts []P, name, word func(P) string) []Fact {
+	var facts []Fact
+	groups := lists.GroupBy(parts, word)
+	for _, group := range groups {
+		if group.Key != "" {
+			names := words.If(len(groups) > 1, hostlist(lists.Map(group.Items, name)))
+			facts = append(facts, Fact{Name: words.If(len(facts) == 0, title), Value: words.Join(": ", names, group.Key)})
+		}
 	}
-	return ""
+	return facts
+}
+
+// gpuTable has what it takes to find a GPU in the chassis and to return it.
+func gpuTable(n *report.Node) *table.Table {
+	t := table.New(
+		table.Left("GPU"), table.Left("PCI address"), table.Left("uplink port").Spared(1), table.Left("module"),
+		table.Left("serial"), table.Left("UUID"),
+	)
+	add := func(index int, pci, uplink, uuid string, board *report.Board) {
+		if board == nil {
+			board = &report.Board{}
+		}
+		t.AddPlain(gpuName(index), pci, uplink, knownNumber(board.ModuleID), board.Serial, uuid)
+	}
+	for _, g := range lists.Pointers(n.GPUs) {
+		ports := lists.Map(hopsOf(g), func(hop report.Hop) string { return hop.Port })
+		add(g.Index, g.PCI, strings.Join(ports, " "), g.UUID, g.Board)
+		// Old counts are no fault in themselves; the findings judge them.
+		t.AddNotes(table.Plain(words.Labelled("has counted errors:", countedErrors(g.Errors))))
+	}
+	for _, g := range n.Untested {
+		add(g.Index, g.PCI, "", g.UUID, g.Board)
+	}
+	return t.Trimmed()
+}
+
+func nicTable(n *report.Node) *table.Table {
+	t := table.New(
+		table.Left("NIC"), table.Left("PCI address"), table.Left("name"), table.Left("GUID"), table.Left("beside"),
+		table.Right("errors"),
+	)
+	for _, nic := range lists.Pointers(n.NICs) {
+		var errorCount string
+		if nic.Errors != nil {
+			errorCount = strconv.FormatInt(*nic.Errors, 10)
+		}
+		beside := words.If(nic.GPU != nil, "gpu"+knownNumber(nic.GPU))
+		t.AddPlain(nicName(nic), nic.PCI, nic.Name, nic.GUID, beside, errorCount)
+	}
+	return t.Trimmed()
+}
+
+func knownNumber(n *int) string {
+	if n == nil {
+		return ""
+	}
+	return strconv.Itoa(*n)
+}
+
+// countedErrors lists the error counters that are above zero.
+func countedErrors(e *report.Errors) string {
+	if e == nil {
+		return ""
+	}
+	latest := report.Counters{}
+	maps.Copy(latest, e.Before)
+	maps.Copy(latest, e.After)
+	var counts []string
+	for _, counter := range slices.Sorted(maps.Keys(latest)) {
+		if latest[counter] > 0 {
+			counts = append(counts, fmt.Sprintf("%s %d", counter, latest[counter]))
+		}
+	}
+	return strings.Join(counts, ", ")
+}
+
+func whyNoGPUs(n *report.Node) string {
+	if n.Problem != nil {
+		return "none usable: " + n.Problem.Reason
+	}
+	return words.If(len(n.GPUs) == 0, "none")
 }
 
 func describeNUMA(m report.NUMANode) string {
-	cpus := words.Count(m.CPUs, "CPU")
-	if m.AllowedCPUs < m.CPUs {
-		cpus += fmt.Sprintf(" (%d allowed)", m.AllowedCPUs)
-	}
-	return hostName(m.Index) + ": " + cpus + ", " + words.Capacity(m.MemoryBytes)
+	allowed := words.If(m.AllowedCPUs < m.CPUs, fmt.Sprintf(" (%d allowed)", m.AllowedCPUs))
+	return hostName(m.Index) + ": " + words.Count(m.CPUs, "CPU") + allowed + ", " + words.Capacity(m.MemoryBytes)
 }
 
 func describeHugePages(h *report.HugePages) string {
@@ -167,10 +182,8 @@ func describeIMEX(n *report.Node) string {
 		return ""
 	case *n.IMEX:
 		return "a channel is usable"
-	case mayBeInDomain(n):
-		return "no usable channel"
 	}
-	return ""
+	return words.If(mayBeInDomain(n), "no usable channel")
 }
 
 // mayBeInDomain is false of a node that is known to have no GPU that NVLink could join to other nodes.
@@ -179,4 +192,43 @@ func mayBeInDomain(n *report.Node) bool {
 		unregistered := g.Registration != nil && g.Registration.State != report.RegistrationCompleted
 		return g.Fabric != "" || unregistered || n.NoNVML != ""
 	})
+}
+
+func describeGPUDirect(works *bool) string {
+	switch {
+	case works == nil:
+		return ""
+	case *works:
+		return "the NICs can reach GPU memory"
+	}
+	return "the NICs cannot reach GPU memory"
+}
+
+var busStates = map[report.BusState]string{
+	report.BusUnselected: "not selected",
+	report.BusHidden:     "hidden from this process",
+	report.BusVFIO:       "set aside for a virtual machine",
+	report.BusNoDriver:   "with no driver",
+	report.BusLost:       "lost",
+}
+
+// describeBus counts what is on the PCI bus, and accounts for the GPUs that the run does not have.
+func describeBus(bus *report.Bus) string {
+	if bus == nil || len(bus.GPUs) == 0 {
+		return ""
+	}
+	switches := words.If(bus.NVSwitches > 0, ", NVSwitches: "+strconv.Itoa(bus.NVSwitches))
+	parts := []string{words.Count(len(bus.GPUs), "GPU") + switches}
+	for _, group := range lists.GroupBy(bus.GPUs, func(g report.BusGPU) report.BusState { return g.State }) {
+		if group.Key == report.BusSelected {
+			continue
+		}
+		addresses := words.Join(", ", lists.Map(group.Items, func(g report.BusGPU) string { return g.PCI })...)
+		count := words.Number(len(group.Items))
+		parts = append(parts, words.Join(" ", count, busStates[group.Key], words.Bracketed(addresses)))
+	}
+	if bus.Unseen {
+		parts = append(parts, "as the driver tells, since the system does not show the bus")
+	}
+	return strings.Join(parts, "; ")
 }

@@ -29,6 +29,8 @@ func (r *Report) Machines() []table.Phrase {
 		if len(kind.Items) > 1 {
 			names += " " + words.Bracketed(words.Count(len(kind.Items), "node"))
 			separator = ", each: "
+		} else {
+			names = words.Join(" ", names, words.Bracketed(words.Labelled("chassis", kind.Items[0].ChassisSerial)))
 		}
 		lines = append(lines, table.Plain(words.Join(separator, names, kind.Key)))
 	}
@@ -59,73 +61,33 @@ func cudaVersion(n *report.Node) string {
 	return fmt.Sprintf("CUDA %d.%d", n.CUDAVersion/1000, n.CUDAVersion%1000/10)
 }
 
-// pinnedMemory sums up the host buffers of all nodes.
-type pinnedMemory struct {
-	// mostBytes is what the node with the most has pinned.
-	mostBytes int64
-	// hasPageable is true if some of the buffers were not pinned.
-	hasPageable bool
-	numaNodes   []int
-	hugeShares  quantity.Sorted
-	// misplaced counts the buffers that are not on the NUMA node that was asked for.
-	misplaced int
-}
-
-func pinnedMemoryOf(nodes []report.Node) pinnedMemory {
-	var m pinnedMemory
-	for i := range nodes {
+// HostMemory says where the host buffers landed, how much of them is in huge pages, and how much was pinned. A buffer
+// that landed off its NUMA node has a finding.
+func (r *Report) HostMemory() string {
+	var mostBytes int64
+	var landed []string
+	var hugeShares quantity.Sorted
+	for _, n := range lists.Pointers(r.Nodes) {
 		var bytes int64
-		for _, b := range nodes[i].Buffers {
-			if b.Pageable {
-				m.hasPageable = true
-			} else {
+		for _, b := range n.Buffers {
+			if !b.Pageable {
 				bytes += b.Bytes
 			}
 			if b.NUMA != nil {
-				m.numaNodes = append(m.numaNodes, *b.NUMA)
-			}
-			if b.IsMisplaced() {
-				m.misplaced++
+				landed = append(landed, hostName(*b.NUMA))
 			}
 			if b.HugeShare != nil {
-				m.hugeShares = append(m.hugeShares, *b.HugeShare)
+				hugeShares = append(hugeShares, *b.HugeShare)
 			}
 		}
 		// Some buffers may have been freed to make room for others, so their sum can be more than the peak.
-		m.mostBytes = max(m.mostBytes, cmp.Or(nodes[i].PinnedBytes, bytes))
+		mostBytes = max(mostBytes, cmp.Or(n.PinnedBytes, bytes))
 	}
-	slices.Sort(m.numaNodes)
-	m.numaNodes = slices.Compact(m.numaNodes)
-	slices.Sort(m.hugeShares)
-	return m
-}
-
-// PinnedMemory says how much host memory was pinned, where it landed, and how much of it is in huge pages.
-func (r *Report) PinnedMemory() string {
-	m := pinnedMemoryOf(r.Nodes)
-	amount := words.Capacity(m.mostBytes)
-	if len(r.Nodes) > 1 {
-		amount += " a node"
-	}
-	var text string
-	switch {
-	case m.hasPageable && m.mostBytes > 0:
-		text = "Host memory: " + amount + " pinned, and pageable buffers"
-	case m.hasPageable:
-		text = "Host memory: pageable buffers"
-	case m.mostBytes > 0:
-		text = "Pinned host memory: " + amount
-	default:
-		return ""
-	}
-	if len(m.numaNodes) > 0 {
-		text += " on " + words.List(lists.Map(m.numaNodes, hostName), maxNames)
-	}
-	if len(m.hugeShares) > 0 {
-		text += "; " + m.hugeShares.Range(words.Percent) + " in huge pages"
-	}
-	if m.misplaced > 0 {
-		text += "; " + words.Count(m.misplaced, "buffer") + " landed off the NUMA node asked for"
-	}
-	return text
+	slices.Sort(landed)
+	slices.Sort(hugeShares)
+	return words.Labelled("Host memory:", words.Join("; ",
+		words.If(mostBytes > 0, words.Capacity(mostBytes)+" pinned"+words.If(len(r.Nodes) > 1, " a node")),
+		words.Labelled("on", words.List(slices.Compact(landed), maxNames)),
+		words.If(len(hugeShares) > 0, hugeShares.Range(words.Percent)+" in huge pages"),
+	))
 }

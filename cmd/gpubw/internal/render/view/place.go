@@ -18,9 +18,6 @@ func isGPU(p report.Place) bool {
 
 func isHost(p report.Place) bool { return p.Part() == report.PartHost }
 
-// isPeers is true of a place that stands for all the other GPUs.
-func isPeers(p report.Place) bool { return p.IsAll() && !isHost(p) }
-
 // isNodeSum is true of what is left of a node's results where only their sum was kept.
 func isNodeSum(c *report.Cell) bool {
 	return c.Src.IsAll() && c.Dst.IsAll() && c.By.IsAll() && c.By.Node() != everyNode
@@ -43,7 +40,7 @@ func kindName(p report.Place) string {
 	switch {
 	case isHost(p):
 		return "host"
-	case isPeers(p):
+	case p.IsAll():
 		return "peers"
 	case p.Part() == "":
 		return "node"

@@ -38,7 +38,7 @@ var cellConditions = []struct {
 // Remarks gives all that must be known to read a test's figures: why cells have
 // none, what was odd about those that do, and the test's own note.
 func (t *Test) Remarks() []table.Phrase {
-	lines := append(t.viaRemark(), t.Gaps()...)
+	lines := append(t.viaRemark(), t.gaps()...)
 	for _, condition := range cellConditions {
 		cells := lists.Filter(t.Cells, func(c *report.Cell) bool { return IsMeasured(c) && condition.applies(c) })
 		if len(cells) > 0 {
@@ -48,21 +48,14 @@ func (t *Test) Remarks() []table.Phrase {
 	noted := lists.Filter(t.Cells, noteSaysMore)
 	lines = append(lines, t.remarksBy(table.Normal, "note", noted, func(c *report.Cell) string { return c.Note })...)
 	lines = append(lines, t.mixedKernels()...)
-
-	// A test that sampled its pairs counts them in its own note.
-	missing, possible := t.missingPairs()
-	if missing > 0 && t.SampledPairs == nil {
-		text := "not measured: " + words.Number(missing) + " of " + words.Count(possible, "pair")
-		lines = append(lines, table.Plain(text))
-	}
 	if t.Note != "" {
 		lines = append(lines, table.Faint.Phrase(t.Note))
 	}
 	return lines
 }
 
-// Gaps gives the reasons why cells have no figure.
-func (t *Test) Gaps() []table.Phrase {
+// gaps gives the reasons why cells have no figure.
+func (t *Test) gaps() []table.Phrase {
 	if len(t.Cells) == 0 && t.Status == report.Failed {
 		return []table.Phrase{table.Fail.Phrase("failed: " + cmp.Or(t.Reason, noReason))}
 	}
@@ -93,10 +86,6 @@ func noteSaysMore(c *report.Cell) bool {
 	return c.Note != "" && !onlyTookTurns
 }
 
-func hasFailed(c *report.Cell) bool { return c.Status == report.Failed }
-
-func wasSkipped(c *report.Cell) bool { return c.Status == report.Skipped }
-
 // remarksBy gives a line for each different text among the cells.
 func (t *Test) remarksBy(
 	tone table.Tone, label string, cells []*report.Cell, text func(*report.Cell) string,
@@ -120,13 +109,13 @@ func (t *Test) scope(cells []*report.Cell) string {
 	case len(cells) == len(t.Cells):
 		return "every cell"
 	case len(cells) <= maxPaths:
-		return strings.Join(lists.Map(cells, t.PathAndSize), ", ")
+		return strings.Join(lists.Map(cells, t.pathAndSize), ", ")
 	}
-	return words.Count(len(cells), "cell") + ", " + cmp.Or(t.CommonGPU(cells), "such as "+t.PathAndSize(cells[0]))
+	return words.Count(len(cells), "cell") + ", " + cmp.Or(t.commonGPU(cells), "such as "+t.pathAndSize(cells[0]))
 }
 
-// CommonGPU names the GPU that is at one end of all the cells, if there is one. There must be a cell.
-func (t *Test) CommonGPU(cells []*report.Cell) string {
+// commonGPU names the GPU that is at one end of all the cells, if there is one. There must be a cell.
+func (t *Test) commonGPU(cells []*report.Cell) string {
 	if t.Sweep {
 		return ""
 	}
@@ -139,29 +128,20 @@ func (t *Test) CommonGPU(cells []*report.Cell) string {
 	return ""
 }
 
-// missingPairs counts the ordered pairs of GPUs that have neither a figure nor a
-// reason, and all the pairs that the test could have measured.
-func (t *Test) missingPairs() (missing, possible int) {
-	if t.Layout != Pairs || t.Network || !isGPU(t.Cells[0].Src) {
-		return 0, 0
+// viaRemark lists the interfaces that carried a network test.
+func (t *Test) viaRemark() []table.Phrase {
+	if !t.Network || len(t.Measured) == 0 {
+		return nil
 	}
-	gpus, _ := t.Ends()
-	if t.SpansNodes {
-		for _, rack := range lists.GroupBy(gpus, t.run.rackOf) {
-			possible += len(rack.Items) * (len(rack.Items) - 1)
-		}
-	} else {
-		for _, node := range lists.GroupBy(gpus, report.Place.Node) {
-			possible += len(node.Items) * (len(node.Items) - 1)
-		}
+	var names []string
+	for _, c := range t.Measured {
+		names = append(names, c.Via...)
 	}
-	type pair struct{ src, dst report.Place }
-	seen := make(map[pair]bool, len(t.Cells))
-	for _, c := range t.Cells {
-		seen[pair{src: c.Src, dst: c.Dst}] = true
-		if c.Reverse > 0 {
-			seen[pair{src: c.Dst, dst: c.Src}] = true
-		}
+	slices.Sort(names)
+	text := words.Labelled("via", words.List(slices.Compact(names), maxNames))
+	untold := lists.Count(t.Measured, func(c *report.Cell) bool { return len(c.Via) == 0 })
+	if untold > 0 {
+		text = words.Join("; ", text, "the counters did not show which interface carried "+words.Count(untold, "cell"))
 	}
-	return max(possible-len(seen), 0), possible
+	return []table.Phrase{table.Plain(text)}
 }

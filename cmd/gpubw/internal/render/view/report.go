@@ -2,8 +2,9 @@
 // text and HTML formats only lay that out, so the two always say the same.
 //
 // A [Report] gives what concerns the whole run: notices, machines, the verdict
-// and its scope, the [Fleet], findings, skipped tests and inventories. A [Test] gives
-// one test's cells as a table or a [Grid], and the sentences that go with them.
+// and its scope, the [Fleet], findings, the summary, skipped tests and inventories. A [Test]
+// gives its [Detail]: its cells as a table or a [Grid], and the sentences that go with them.
+// Verdicts and kinds of path are read from the report, and never worked out here.
 //
 // The terms:
 //
@@ -38,20 +39,18 @@ type Report struct {
 	Shown []*Test
 	// nodeIndex gives each node's position in the report, by its name.
 	nodeIndex map[string]int
-	// racks gives each node's rack, by its name, if the report has several.
-	racks  map[string]*report.Rack
-	health report.Verdict
+	health    report.Verdict
 }
 
 // New returns the view of a report, which it does not change.
 func New(saved *report.Report) *Report {
-	r := &Report{Report: saved, nodeIndex: map[string]int{}, racks: racksByNode(saved), health: saved.Health()}
+	r := &Report{Report: saved, nodeIndex: map[string]int{}, health: saved.Health()}
 	for i := range r.Nodes {
 		r.nodeIndex[NodeName(&r.Nodes[i])] = i
 	}
 	for _, t := range lists.Pointers(r.Tests) {
 		if !IsSkipped(t) {
-			r.Shown = append(r.Shown, newTest(r, t))
+			r.Shown = append(r.Shown, newTest(r, t, len(r.Shown)))
 		}
 	}
 	return r
@@ -68,13 +67,18 @@ func (r *Report) gpuCount() int {
 	return n
 }
 
-// gpusOf lists the GPUs that the inventory gives a node.
-func (r *Report) gpusOf(node string) []report.Place {
-	i, ok := r.nodeIndex[node]
-	if !ok {
-		return nil
+// HasNode is false of a node that cells name although it has been left out of the report.
+func (r *Report) HasNode(name string) bool {
+	_, ok := r.nodeIndex[name]
+	return ok
+}
+
+// nodeOf returns the node that a place is on, or an empty one if the report lacks it.
+func (r *Report) nodeOf(p report.Place) *report.Node {
+	if !r.HasNode(p.Node()) {
+		return &report.Node{}
 	}
-	return lists.Map(r.Nodes[i].GPUs, func(g report.GPU) report.Place { return report.At(node, report.PartGPU, g.Index) })
+	return &r.Nodes[r.nodeIndex[p.Node()]]
 }
 
 // comparePlaces orders places as the inventory does, with gpu10 after gpu9.
@@ -89,9 +93,9 @@ func (r *Report) comparePlaces(a, b report.Place) int {
 	)
 }
 
-// PlaceName leaves the node out where the report has only one.
+// PlaceName leaves the node out where it is the report's only one.
 func (r *Report) PlaceName(p report.Place) string {
-	if len(r.Nodes) > 1 {
+	if len(r.Nodes) > 1 || !r.HasNode(p.Node()) {
 		return FullName(p)
 	}
 	return localName(p)

@@ -2,9 +2,7 @@ package view
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"gpubw/bench/report"
 	"gpubw/cmd/gpubw/internal/render/lists"
@@ -48,47 +46,4 @@ func (r *Report) applies(t *report.Test) bool {
 func mayHaveNVLink(n *report.Node) bool {
 	hasLinks := func(g report.GPU) bool { return g.NVLink != nil && g.NVLink.Links > 0 }
 	return mayBeInDomain(n) || slices.ContainsFunc(n.GPUs, hasLinks)
-}
-
-// Globs shortens a long list of tests' names. Each glob matches no test of the report but those in the list.
-func (r *Report) Globs(names []string) []string {
-	if len(names) <= maxLines {
-		return names
-	}
-	var globs []string
-	for _, group := range lists.GroupBy(names, func(name string) string { return r.exclusivePrefix(name, names) }) {
-		if len(group.Items) == 1 {
-			globs = append(globs, group.Items[0])
-		} else {
-			globs = append(globs, fmt.Sprintf("%s* (%d)", commonPrefix(group.Items), len(group.Items)))
-		}
-	}
-	return globs
-}
-
-// exclusivePrefix returns the fewest leading words of name that start no test but those listed.
-func (r *Report) exclusivePrefix(name string, listed []string) string {
-	for i, letter := range name {
-		if letter != '_' {
-			continue
-		}
-		prefix := name[:i+1]
-		isOther := func(t report.Test) bool { return strings.HasPrefix(t.Name, prefix) && !slices.Contains(listed, t.Name) }
-		if !slices.ContainsFunc(r.Tests, isOther) {
-			return prefix
-		}
-	}
-	return name
-}
-
-// commonPrefix returns all the leading words that the names share, since the longest glob says the most.
-func commonPrefix(names []string) string {
-	prefix := names[0]
-	for _, name := range names {
-		for !strings.HasPrefix(name, prefix) {
-			lastWord := strings.LastIndexByte(strings.TrimSuffix(prefix, "_"), '_') + 1
-			prefix = prefix[:lastWord]
-		}
-	}
-	return prefix
 }

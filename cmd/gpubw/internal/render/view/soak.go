@@ -68,9 +68,6 @@ func (r *Report) withTimes(f report.Finding) report.Finding {
 
 // soakSummary says how long a soak ran, and which round the figures are from.
 func (r *Report) soakSummary() string {
-	if r.Soak == nil {
-		return ""
-	}
 	text := "Soaked for " + Elapsed(r.DurationS) + " in " + words.Count(r.Soak.Rounds, "round") +
 		", with data on the links for " + words.Percent(r.Soak.LoadedShare) + " of the time."
 	if r.Soak.Rounds > 1 {

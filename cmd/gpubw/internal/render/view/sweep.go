@@ -24,23 +24,18 @@ func (t *Test) Sizes() []SizeGroup {
 // Paths groups a sweep's cells by the name of their path.
 func (t *Test) Paths() []lists.Group[string, *report.Cell] { return lists.GroupBy(t.Cells, t.path) }
 
-// SweepsByPathKind groups the sweeps that can share a chart, and leaves out those that are alone. A total, or the
-// user's own mix of transfers, is not the rate of one path.
-func (r *Report) SweepsByPathKind() []lists.Group[PathKind, *Test] {
+// SweepsByPath groups the sweeps that can share a chart by the name of their kind of path, and leaves out those that
+// are alone. A total, or the user's own mix of transfers, is not the rate of one path.
+func (r *Report) SweepsByPath() []lists.Group[string, *Test] {
 	sweeps := lists.Filter(r.Shown, func(t *Test) bool {
 		return t.HasRateCurve() && t.Pattern != report.Total && !t.Custom
 	})
-	kinds := lists.GroupBy(sweeps, func(t *Test) PathKind {
-		// A test of a whole job also has pairs within nodes, and the kinds further apart come later.
-		return slices.Max(lists.Map(t.Measured, t.PathKindOf))
-	})
-	return lists.Filter(kinds, func(kind lists.Group[PathKind, *Test]) bool { return len(kind.Items) > 1 })
+	kinds := lists.GroupBy(sweeps, func(t *Test) string { return t.kind().name })
+	return lists.Filter(kinds, func(kind lists.Group[string, *Test]) bool { return len(kind.Items) > 1 })
 }
 
-var copyTimeColumn = table.Right("one copy")
-
-// CopyTime gives the median time that one copy takes among many in a row. A total does not tell it.
-func (t *Test) CopyTime(cells []*report.Cell) string {
+// copyTime gives the median time that one copy takes among many in a row. A total does not tell it.
+func (t *Test) copyTime(cells []*report.Cell) string {
 	if t.Unit != report.GBps || t.Pattern == report.Total {
 		return ""
 	}
@@ -51,76 +46,32 @@ func (t *Test) CopyTime(cells []*report.Cell) string {
 	return quantity.Collect(cells, nanoseconds).Format(quantity.Median, words.Nanoseconds)
 }
 
-// SweepTable has a row for each size, which sums up the paths if there are several.
-func (t *Test) SweepTable() *table.Table {
-	sizes := t.Sizes()
-	if len(sizes) == len(t.Cells) && len(t.Paths()) == 1 {
-		return t.onePathSweep(sizes)
-	}
-	// The time and the reverse rate go after the summary's min, median and max.
-	const afterMax = 3
-	sweep := table.New(table.Right("size"))
-	figures := slices.Insert(SummaryColumns(), afterMax, copyTimeColumn, table.Right("other way"))
-	sweep.Columns = append(sweep.Columns, figures...)
-	sweep.Columns = append(sweep.Columns, table.Left(""))
-	for _, size := range sizes {
-		reverse := quantity.Collect(size.Items, quantity.Reverse).Format(quantity.Median, words.Figure)
-		fields := []table.Phrase{table.Plain(words.KnownSize(size.Key))}
-		copyTime := table.Plain(t.CopyTime(size.Items))
-		fields = append(fields, slices.Insert(Summary(size.Items), afterMax, copyTime, table.Plain(reverse))...)
-		fields = append(fields, Problems(size.Items))
-		sweep.Add(fields...)
-	}
-	return sweep.Trimmed()
-}
-
-func (t *Test) onePathSweep(sizes []SizeGroup) *table.Table {
-	titles := []string{"size", string(t.Unit), copyTimeColumn.Title, "other way", "both ways", "cv", "share"}
-	sweep := table.New(lists.Map(titles, table.Right)...)
-	for _, size := range sizes {
-		c := size.Items[0]
-		sweep.Add(
-			table.Plain(words.KnownSize(c.Bytes)),
-			Reading(c),
-			table.Plain(t.CopyTime(size.Items)),
-			table.Plain(quantity.Format(c, quantity.Reverse, words.Figure)),
-			table.Plain(quantity.Format(c, quantity.BothWays, words.Figure)),
-			table.Plain(quantity.Format(c, quantity.CV, words.CV)),
-			table.Plain(quantity.Format(c, quantity.FullShare, words.Percent)),
-		)
-	}
-	return sweep.Trimmed()
-}
-
-// SweepByPath has a row for each size and a column for each path. It is nil
-// where that would be one column or too many, or would leave out a figure.
-func (t *Test) SweepByPath() *table.Table {
-	const maxColumns = 8
-	paths := t.Paths()
-	if len(paths) < 2 || len(paths) > maxColumns || quantity.Any(t.Cells, quantity.Reverse) {
-		return nil
-	}
-	sweep := table.New(table.Right("size"))
-	for _, path := range paths {
-		sweep.Columns = append(sweep.Columns, table.Right(path.Key))
-	}
-	sweep.Columns = append(sweep.Columns, copyTimeColumn, table.Right("max cv"))
+// sweepTable has a row for each size, which sums up the paths if there are several.
+func (t *Test) sweepTable() *table.Table {
+	sweep := table.New(
+		table.Right("size"), table.Right(string(t.Unit)), table.Right("worst"), table.Right("one copy"),
+		table.Right("other way").Spared(1), table.Right("both ways"), table.Right("max cv").Spared(2),
+		table.Right("share"), table.Left(""),
+	)
 	for _, size := range t.Sizes() {
-		fields := []table.Phrase{table.Plain(words.KnownSize(size.Key))}
-		for _, path := range paths {
-			cells := lists.Filter(path.Items, func(c *report.Cell) bool { return c.Bytes == size.Key })
-			switch len(cells) {
-			case 0:
-				fields = append(fields, notMeasured)
-			case 1:
-				fields = append(fields, Reading(cells[0]))
-			default:
-				return nil
-			}
+		cells := size.Items
+		usual := Reading(cells[0])
+		var worst table.Phrase
+		if len(cells) > 1 {
+			usual = median(cells, quantity.Value)
+			worst = Reading(slices.MinFunc(cells, t.worstFirst))
 		}
-		highestCV := quantity.Collect(size.Items, quantity.CV).Format(quantity.Max, words.CV)
-		fields = append(fields, table.Plain(t.CopyTime(size.Items)), table.Plain(highestCV))
-		sweep.Add(fields...)
+		sweep.Add(
+			table.Plain(words.KnownSize(size.Key)),
+			usual,
+			worst,
+			table.Plain(t.copyTime(cells)),
+			median(cells, quantity.Reverse),
+			median(cells, quantity.BothWays),
+			table.Plain(quantity.Collect(cells, quantity.CV).Format(quantity.Max, words.CV)),
+			table.Plain(quantity.Collect(cells, quantity.FullShare).Range(words.Percent)),
+			problems(cells),
+		)
 	}
 	return sweep.Trimmed()
 }

@@ -2,80 +2,57 @@ package view
 
 import (
 	"slices"
+	"strconv"
 
 	"gpubw/bench/report"
 	"gpubw/cmd/gpubw/internal/render/lists"
+	"gpubw/cmd/gpubw/internal/render/table"
 	"gpubw/cmd/gpubw/internal/render/words"
-)
-
-// A Layout says how a test's cells can be arranged.
-type Layout int
-
-// The layouts.
-const (
-	ListOnly Layout = iota // only as a list
-	PerGPU                 // a column for each GPU
-	Pairs                  // a matrix, with the data flowing from rows to columns
-)
-
-// The limits of the layouts that both text and HTML use.
-const (
-	// MaxListedCells is the most cells that get a row each where a grid or a summary could stand.
-	MaxListedCells = 16
-	// SmallMatrix is the most GPUs in a matrix that is always worth its room.
-	SmallMatrix = 8
-	// FewNodes is the most nodes that always get lines of their own.
-	FewNodes = 4
-	// MaxRows is the most rows that a list may take before it is summed up.
-	MaxRows = 100
 )
 
 // A Test is one test of a report, with what its layouts need to know.
 type Test struct {
 	*report.Test
+	// Anchor is its id in a page.
+	Anchor string
 	// Cells holds every cell, node by node.
 	Cells []*report.Cell
 	// Measured holds the cells that have a figure. In a sweep, it holds only those
 	// of the largest size, as the test's summary does.
 	Measured []*report.Cell
-	// Nodes groups the cells by their owner's node, in the order of the inventory.
-	Nodes []lists.Group[string, *report.Cell]
-	// Racks groups them by rack, if the report has several and no path leaves its own.
-	Racks  []RackGroup
-	Layout Layout
-	Sweep  bool
+	Sweep    bool
 	// SpansNodes is true when a path may lead from one node to another.
 	SpansNodes bool
 
-	run *Report
+	// showsFault is true when a figure fails, or a measurement has failed.
+	showsFault bool
+	run        *Report
 }
 
-func newTest(r *Report, saved *report.Test) *Test {
+func newTest(r *Report, saved *report.Test, position int) *Test {
 	cells := lists.Pointers(saved.Cells)
+	leavesNode := func(c *report.Cell) bool { return c.Src.Node() != c.Dst.Node() }
 	t := &Test{
 		Test:       saved,
-		Nodes:      lists.GroupBy(cells, ownerNode),
+		Anchor:     "test" + strconv.Itoa(position),
 		Sweep:      saved.IsSweep(),
 		SpansNodes: saved.Multinode || slices.ContainsFunc(cells, leavesNode),
-		Cells:      make([]*report.Cell, 0, len(cells)),
+		showsFault: problems(cells).Tone == table.Fail,
 		run:        r,
 	}
-	slices.SortStableFunc(t.Nodes, func(a, b lists.Group[string, *report.Cell]) int {
+	nodes := lists.GroupBy(cells, ownerNode)
+	slices.SortStableFunc(nodes, func(a, b lists.Group[string, *report.Cell]) int {
 		return r.nodeIndex[a.Key] - r.nodeIndex[b.Key]
 	})
-	for _, node := range t.Nodes {
+	for _, node := range nodes {
 		t.Cells = append(t.Cells, node.Items...)
 	}
 	t.Measured = lists.Filter(t.Cells, IsMeasured)
 	if t.Sweep {
 		t.Measured = ofLargestSize(t.Measured)
 	}
-	t.Racks = t.groupByRack()
-	t.Layout = t.findLayout()
 	return t
 }
-
-func leavesNode(c *report.Cell) bool { return c.Src.Node() != c.Dst.Node() }
 
 func ofLargestSize(cells []*report.Cell) []*report.Cell {
 	var largest int64
@@ -85,58 +62,55 @@ func ofLargestSize(cells []*report.Cell) []*report.Cell {
 	return lists.Filter(cells, func(c *report.Cell) bool { return c.Bytes == largest })
 }
 
-func (t *Test) findLayout() Layout {
-	if t.Custom || len(t.Cells) == 0 {
-		return ListOnly
-	}
-	pairs := lists.Count(t.Cells, t.isPair)
-	if pairs == len(t.Cells) {
-		return Pairs
-	}
-	ownedByGPUs := lists.Count(t.Cells, func(c *report.Cell) bool { return isGPU(Owner(c)) })
-	if pairs == 0 && ownedByGPUs == len(t.Cells) {
-		return PerGPU
-	}
-	return ListOnly
+// NeedsDetail is true of a test that one line does not do justice to: one that the user asked for, a sweep, or one
+// with a cell that is marked or has failed.
+func (t *Test) NeedsDetail() bool {
+	wasNamed := len(t.run.Options.Tests)+len(t.run.Options.Transfers) > 0
+	return wasNamed || t.Sweep || slices.ContainsFunc(t.Cells, isBad)
 }
 
-// isPair is true of a cell that belongs in a matrix of GPUs, or in one of NUMA nodes.
-func (t *Test) isPair(c *report.Cell) bool {
-	if t.Network {
-		return t.Pattern != report.AllAtOnce
-	}
-	if isHost(c.Src) {
-		return !isGPU(c.Dst) && !isPeers(c.Dst)
-	}
-	// Pairs that run all at once are not a sample of a matrix, and would read as one.
-	return joinsTwoGPUs(c) && t.Pattern != report.AllAtOnce
+// A Detail is all that is told of one test.
+type Detail struct {
+	*Test
+	Caption string
+	// Grids shows the cells, if they make any. Table sums them up by size or by rack, or lists them.
+	Grids []Grid
+	Table *table.Table
+	// Lines sums the figures up, and gives the remarks.
+	Lines []table.Phrase
+	// Worst lists the worst cells, where neither the table nor the grids give each one's figure.
+	Worst *table.Table
 }
 
-// IsOneMatrix is true when all the cells fit one matrix, and not one for each node or rack.
-func (t *Test) IsOneMatrix() bool {
-	return t.Layout == Pairs && (t.SpansNodes && len(t.Racks) <= 1 || len(t.Nodes) == 1)
-}
-
-// IsBrief is true of a test so small that it reads best as a few rows. On one GPU, nearly all are.
-func (t *Test) IsBrief() bool {
-	n := len(t.Cells)
-	if t.Sweep || n == 0 {
-		return false
+// Detail lays the test out in the fullest way that suits it.
+func (t *Test) Detail() Detail {
+	d := Detail{Test: t}
+	if len(t.Measured) == 0 {
+		d.Lines = t.Remarks()
+		return d
 	}
-	if t.Network && t.Layout == Pairs {
-		return false
+	d.Lines = []table.Phrase{table.Plain(t.curveInBrief()), table.Plain(t.statistics())}
+	d.Grids = t.grids()
+	isListed := !t.Sweep && len(d.Grids) == 0 && len(t.Cells) <= maxListedCells
+	if isListed {
+		// A listing gives each cell's other direction and link itself.
+		d.Table = t.listing(t.Cells)
+		d.Lines = append(d.Lines, t.Remarks()...)
+		return d
 	}
-	return n <= 2 || t.run.gpuCount() <= 1 && n <= MaxListedCells
+	d.Caption = t.caption()
+	d.Table = t.run.rackTable(t.Name)
+	if t.Sweep {
+		d.Table = t.sweepTable()
+	}
+	showsAll := len(d.Grids) > 0 && !d.Grids[0].Dense && !d.Grids[0].isFolded
+	if !showsAll {
+		d.Lines = append(d.Lines, table.Plain(t.otherDirection()))
+		d.Worst = t.worstCells()
+	}
+	d.Lines = slices.Concat(d.Lines, t.links(), t.Remarks())
+	return d
 }
-
-// HasRoomForNodes is true when the whole report is short enough to spend lines on each node of this test.
-func (t *Test) HasRoomForNodes() bool { return len(t.Nodes)*len(t.run.Shown) <= MaxRows }
-
-// RunsOnCPUs is true of a test in which CPUs move the data. The test must have a cell.
-func (t *Test) RunsOnCPUs() bool { return t.Cells[0].By.Part() == report.PartCPU }
-
-// JoinsGPUs is true of a test whose paths lead from one GPU to another. The test must have a cell.
-func (t *Test) JoinsGPUs() bool { return joinsTwoGPUs(t.Cells[0]) }
 
 // path names one cell among those of its test.
 func (t *Test) path(c *report.Cell) string {
@@ -147,8 +121,8 @@ func (t *Test) path(c *report.Cell) string {
 	return path
 }
 
-// PathAndSize names one cell among those of its test. It gives the size only in a sweep.
-func (t *Test) PathAndSize(c *report.Cell) string {
+// pathAndSize names one cell among those of its test. It gives the size only in a sweep.
+func (t *Test) pathAndSize(c *report.Cell) string {
 	if t.Sweep {
 		return t.path(c) + " at " + words.Size(c.Bytes)
 	}

@@ -69,38 +69,9 @@ func (r *Report) inconclusiveGrounds() string {
 	if !r.measuredAnyGPU() {
 		return "no GPU was measured"
 	}
-	missed := r.gpusWithoutFigure()
-	if len(missed) > 0 {
-		return "there is no figure for " + words.List(lists.Map(missed, FullName), maxPaths)
-	}
 	gaps := lists.Filter(r.gaps(), func(g gap) bool { return g.inconclusive })
 	if len(gaps) > 0 {
 		return "the run cannot vouch for " + words.List(lists.Map(gaps, gap.subject), 1)
 	}
-	return "the report does not say which GPUs were measured"
-}
-
-func (r *Report) gpusWithoutFigure() []report.Place {
-	measured := map[report.Place]bool{}
-	for _, t := range r.Shown {
-		for _, c := range lists.Filter(t.Cells, IsMeasured) {
-			measured[c.Src] = true
-			measured[c.Dst] = true
-		}
-	}
-	var missed []report.Place
-	for _, n := range lists.Pointers(r.Nodes) {
-		for _, gpu := range r.gpusOf(NodeName(n)) {
-			if !measured[gpu] {
-				missed = append(missed, gpu)
-			}
-		}
-		for _, g := range n.Untested {
-			// A GPU that was left out for being in use does not keep a run from passing.
-			if g.Code != report.CodeBusy {
-				missed = append(missed, report.At(NodeName(n), report.PartGPU, g.Index))
-			}
-		}
-	}
-	return missed
+	return "not every GPU was measured"
 }

@@ -82,3 +82,11 @@ func Bracketed(text string) string {
 	}
 	return "(" + text + ")"
 }
+
+// If returns the text if something holds, and otherwise nothing.
+func If(holds bool, text string) string {
+	if !holds {
+		return ""
+	}
+	return text
+}

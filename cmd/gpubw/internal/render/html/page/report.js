@@ -1,14 +1,12 @@
-/* Tells what is under the pointer in a heatmap that is too large for figures. */
-for (const map of document.querySelectorAll(".picture")) {
-  const [rows, columns, readings] = ["rows", "columns", "readings"].map((key) => map.dataset[key].split("|"));
-  const words = { ".": "not measured", "-": "the same GPU", skip: "skipped", FAIL: "failed" };
-  map.querySelector(".spots").addEventListener("pointermove", (event) => {
-    const box = map.querySelector(".ground").getBoundingClientRect();
-    const index = (share, list) => Math.max(0, Math.min(list.length - 1, Math.floor(share * list.length)));
-    const row = index((event.clientY - box.top) / box.height, rows);
-    const column = index((event.clientX - box.left) / box.width, columns);
-    const reading = readings[row * columns.length + column];
-    map.querySelector("output").textContent =
-      `row ${rows[row]}, column ${columns[column]}: ${words[reading] ?? `${reading} ${map.dataset.unit}`}`;
+/* Gives a square of a dense grid its tip when the pointer reaches it, since thousands of tips would bloat the page. */
+for (const grid of document.querySelectorAll(".dense")) {
+  const words = { ".": "no reading", "-": "the same GPU", skip: "skipped" };
+  grid.addEventListener("pointerover", ({ target }) => {
+    if (target.matches("td:not([title])")) {
+      const row = target.parentElement.cells[0].textContent;
+      const column = grid.rows[0].cells[target.cellIndex].textContent;
+      const figure = target.textContent.trim();
+      target.title = `row ${row}, column ${column}: ${words[figure] ?? figure}`;
+    }
   });
 }
