@@ -33,8 +33,9 @@ func (r *Report) Inventories() []Inventory {
 	for _, group := range alike {
 		n := group.Items[0]
 		tables := []*table.Table{gpuTable(n), nicTable(n)}
+		identity := words.Join(", ", words.Labelled("chassis", n.ChassisSerial), words.Labelled("behind switch", n.Leaf()))
 		inventory := Inventory{
-			Title: words.Join(" ", NodeName(n), words.Bracketed(words.Labelled("chassis", n.ChassisSerial))),
+			Title: words.Join(" ", NodeName(n), words.Bracketed(identity)),
 			Facts: r.factsOf(n),
 			// A table's first column only names the parts.
 			Tables: lists.Filter(tables, func(t *table.Table) bool { return len(t.Columns) > 1 }),
@@ -126,8 +127,11 @@ func nicTable(n *report.Node) *table.Table {
 		if nic.Errors != nil {
 			errorCount = strconv.FormatInt(*nic.Errors, 10)
 		}
-		beside := words.If(nic.GPU != nil, "gpu"+knownNumber(nic.GPU))
-		t.AddPlain(nicName(nic), nic.PCI, nic.Name, nic.GUID, beside, errorCount)
+		beside := lists.Filter(lists.Pointers(n.GPUs), func(g *report.GPU) bool {
+			return slices.Contains(n.NICsBeside(g), nic)
+		})
+		gpus := hostlist(lists.Map(beside, func(g *report.GPU) string { return gpuName(g.Index) }))
+		t.AddPlain(nicName(nic), nic.PCI, nic.Name, nic.GUID, gpus, errorCount)
 	}
 	return t.Trimmed()
 }
