@@ -210,7 +210,7 @@ func (r *reading) shortfall(others string) string {
 	}
 	switch {
 	case l.source == fromMinimum:
-		return fmt.Sprintf("%.3g GB/s short of the %g that --min asks for", l.worst-r.cell.Value, l.worst)
+		return fmt.Sprintf(", %.3g GB/s short of the %g that --min asks for", l.worst-r.cell.Value, l.worst)
 	case l.source == fromFloor && r.reference != nil:
 		return "; " + r.reference.model.name + " should read " + r.reference.shouldRead()
 	case l.source == fromFloor:

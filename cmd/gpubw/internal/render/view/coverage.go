@@ -24,6 +24,7 @@ var aspectNames = map[report.Aspect]string{
 	report.AspectCounters:  "error counters",
 	report.AspectNIC:       "NICs",
 	report.AspectSwitch:    "switches",
+	report.AspectMinimum:   "minimums",
 	report.AspectRun:       "the rest of the run",
 
 	report.AspectOtherNodes: "other nodes of the job",
