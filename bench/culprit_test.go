@@ -47,7 +47,7 @@ func TestASecondFaultBlamesNoSoundNIC(t *testing.T) {
 	}
 }
 
-func TestAnOutageThatOnePairMetIsBlamedOnThePortThatCountedIt(t *testing.T) {
+func TestAnOutageThatOnePairMetIsBlamedOnTheEndThatShowsIt(t *testing.T) {
 	r := run(t, simulated("hgx-h100:4"), "network_host_memcpy_mpi")
 	all := r.Tests[0].Cells
 	lost := &all[slices.IndexFunc(all, func(c report.Cell) bool { return c.Src == "sim1" && c.Dst == "sim2" })]
@@ -59,6 +59,11 @@ func TestAnOutageThatOnePairMetIsBlamedOnThePortThatCountedIt(t *testing.T) {
 	bench.Judge(r)
 	wantFailures(t, r, bothEnds)
 
+	r.Nodes[2].FellSilent = true
+	bench.Judge(r)
+	wantFailures(t, r, "timeout [sim2/nic0]")
+
+	r.Nodes[2].FellSilent = false
 	r.Nodes[2].NICs[0].LinkDowns = 1
 	bench.Judge(r)
 	wantFailures(t, r, "nic-down [sim2/nic0]", "timeout [sim2/nic0]")

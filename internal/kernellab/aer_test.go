@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"sync"
 	"syscall"
@@ -83,9 +84,16 @@ func TestErrorsOnAnUplink(t *testing.T) {
 	r := measureUntilRise(t, report.CounterAERCorrectable, func(g report.GPU) *report.Errors {
 		return g.PCIe.Hops[0].Errors
 	})
+	// Corrected errors warn up to 80 a minute, and a shorter run is allowed as many.
+	counted := r.node().GPUs[0].PCIe.Hops[0].Errors
+	rise, _ := counted.Rise(report.CounterAERCorrectable)
+	severity := report.SeverityWarn
+	if float64(rise) > math.Round(80*max(1, counted.Seconds/60)) {
+		severity = report.SeverityFail
+	}
 	// A reading beyond a hop's ceiling shows that its speed is invented. Its errors are real all the same.
 	for _, rate := range []float64{withinTheHop, beyondTheHop} {
-		f := r.judgedAt(rate).wantFinding(report.CodeLinkErrors, report.SeverityFail, switchRootPort)
+		f := r.judgedAt(rate).wantFinding(report.CodeLinkErrors, severity, switchRootPort)
 		wantPlaces(t, f, "pci/gpu0")
 	}
 }

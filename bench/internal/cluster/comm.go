@@ -103,6 +103,8 @@ type Comm struct {
 	waitingSince time.Time
 	// lastSign holds when any frame last came from each rank, also one that only says that it is waiting.
 	lastSign map[int]time.Time
+	// fellSilent holds the ranks that have been heard again after an outage.
+	fellSilent []int
 }
 
 // A member is a rank within one group.
@@ -251,7 +253,7 @@ func (c *Comm) deliver(encoded []byte) {
 func (c *Comm) store(f frame) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.lastSign[f.from] = time.Now()
+	c.noteSign(f.from)
 	if f.kind == kindWaiting {
 		return
 	}

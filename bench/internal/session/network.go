@@ -51,6 +51,17 @@ func addNetworkFacts(node *report.Node, all []rankResults) {
 	}
 }
 
+// noteOutage marks the node that fell silent in a network test, if that has lost a transfer.
+func (s *session) noteOutage(t *report.Test) {
+	silent := s.comm.TakeSilentNode()
+	hasLoss := slices.ContainsFunc(t.Cells, func(c report.Cell) bool { return c.Status == report.Failed })
+	for i := range s.report.Nodes {
+		if t.Network && hasLoss && s.report.Nodes[i].Name == silent {
+			s.report.Nodes[i].FellSilent = true
+		}
+	}
+}
+
 // skipIfRailsAreApart takes a network to be built of separate rails if most transfers between rails are lost, though
 // their GPUs have reached the same nodes within their own. No NIC is at fault then.
 func (s *session) skipIfRailsAreApart(t *report.Test) {

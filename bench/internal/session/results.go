@@ -55,6 +55,7 @@ func (s *session) assemble(spec plan.Spec, all []rankResults) *report.Test {
 			addNetworkFacts(node, all)
 		}
 	}
+	s.noteOutage(&t)
 	if spec.CrossesRails() {
 		s.skipIfRailsAreApart(&t)
 	}

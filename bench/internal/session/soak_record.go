@@ -195,6 +195,7 @@ func (r *soakRecord) startRound(now time.Duration) {
 	r.report.Tests = nil
 	for i := range r.report.Nodes {
 		n := &r.report.Nodes[i]
+		n.FellSilent = false
 		n.NICs = slices.Clone(n.NICs)
 		for k := range n.NICs {
 			n.NICs[k].NewErrors = 0

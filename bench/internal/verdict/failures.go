@@ -20,19 +20,19 @@ func (j *judgement) failureFindings(layer report.Aspect) []report.Finding {
 		}, j.suspectsOfFailure)
 		m := newMatrix(j.arrivals(layer, losses, nil), losses)
 		for _, c := range m.blame(slices.DeleteFunc(losses, j.followsFromAnother)) {
-			findings = append(findings, j.failureFinding(cause, m.narrowed(c, aloneLostLink)))
+			findings = append(findings, j.failureFinding(cause, m.narrowed(c, aloneHadOutage)))
 		}
 	}
 	return findings
 }
 
-// aloneLostLink tells of an outage that was over before a second pair could meet it.
-func aloneLostLink(l loss, role int) bool {
-	return l.ends[role].lostLink() && !l.ends[1-role].lostLink()
+// aloneHadOutage tells of an outage that was over before a second pair could meet it.
+func aloneHadOutage(l loss, role int) bool {
+	return l.test.Network && l.ends[role].hadOutage() && !l.ends[1-role].hadOutage()
 }
 
-func (e end) lostLink() bool {
-	return slices.ContainsFunc(e.nics, func(nic *report.NIC) bool { return nic.LinkDowns > 0 })
+func (e end) hadOutage() bool {
+	return e.node.FellSilent || slices.ContainsFunc(e.nics, func(nic *report.NIC) bool { return nic.LinkDowns > 0 })
 }
 
 // suspectsOfFailure returns the GPUs or the host that a failure was traced to, or else the NICs at its ends.

@@ -17,15 +17,15 @@ type FollowUp struct {
 
 // FollowUpOf judges one test's cells. Once the follow-up has been measured it must be asked again, until it is empty.
 func FollowUpOf(nodes []report.Node, t *report.Test) FollowUp {
+	if t.Network && t.Pattern != report.OneWay {
+		return FollowUp{}
+	}
 	// The copy of the test shares its cells.
 	tests := []report.Test{*t}
 	j := newTopology(nodes, tests).judgeTests(tests)
 	lows := filter(j.bad, func(r *reading) bool {
 		return r.isLow() && r.cell.FirstValue == 0 && (t.Pattern == report.OneWay || r.cell.InRound)
 	})
-	if t.Network && t.Pattern != report.OneWay {
-		return FollowUp{}
-	}
 	if t.Network {
 		lows = slices.Concat(j.sampleOf(lows, false), j.sampleOf(lows, true))
 	}
