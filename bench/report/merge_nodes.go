@@ -97,6 +97,9 @@ const leastRepairTime = 10 * time.Minute
 
 // canBe reports whether an older node that has this one's hostname, and none of its cards, is the same machine.
 func (n *mergedNode) canBe(r *run, older *Node) bool {
+	if knownDifferent(n.ChassisSerial, older.ChassisSerial) {
+		return false
+	}
 	hadTime := !r.StartedAt.IsZero() && n.lastRun.StartedAt.Sub(r.StartedAt) >= leastRepairTime
 	mayBeRepaired := hadTime && !strings.HasPrefix(n.host(), "localhost")
 	for _, g := range older.seenGPUs() {

@@ -57,7 +57,7 @@ type Node struct {
 	NoNUMA string `json:"no_numa,omitempty"`
 	// NCCL describes the library that the tests used.
 	NCCL *NCCL `json:"nccl,omitempty"`
-	// FellSilent is true if this node alone was not heard for seconds, in a network test that lost a transfer.
+	// FellSilent is true if this node alone was not heard for seconds, during a network test.
 	FellSilent bool `json:"fell_silent,omitempty"`
 	// NoNCCL says why NCCL could not be used, if a test tried.
 	NoNCCL string `json:"no_nccl,omitempty"`

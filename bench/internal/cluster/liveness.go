@@ -147,8 +147,8 @@ func (g *Group) silentRanks(awaited []int, threshold time.Duration) []int {
 	return silent
 }
 
-// isCutOff reports whether the job has several other nodes, and rank 0 has lately heard from none of them. It is then
-// its own link that is dead.
+// isCutOff reports whether the job has several other nodes, and all are silent or have lately been. It is then
+// rank 0's own link that is dead, or was: TCP can be slow to take a connection up again.
 func (c *Comm) isCutOff(threshold time.Duration) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -160,7 +160,7 @@ func (c *Comm) isCutOff(threshold time.Duration) bool {
 		if c.hosts[rank] == c.hosts[0] {
 			continue
 		}
-		if time.Since(c.lastSign[rank]) < threshold/2 {
+		if time.Since(c.lastSign[rank]) < threshold/2 && !slices.Contains(c.fellSilent, rank) {
 			return false
 		}
 		others[c.hosts[rank]] = true

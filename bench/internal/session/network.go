@@ -51,12 +51,12 @@ func addNetworkFacts(node *report.Node, all []rankResults) {
 	}
 }
 
-// noteOutage marks the node that fell silent in a network test, if that has lost a transfer.
+// noteOutage marks the node that fell silent in a network test. Heartbeats go by the real clock, and so tell nothing
+// of a simulated network.
 func (s *session) noteOutage(t *report.Test) {
 	silent := s.comm.TakeSilentNode()
-	hasLoss := slices.ContainsFunc(t.Cells, func(c report.Cell) bool { return c.Status == report.Failed })
 	for i := range s.report.Nodes {
-		if t.Network && hasLoss && s.report.Nodes[i].Name == silent {
+		if t.Network && !s.report.Simulated && s.report.Nodes[i].Name == silent {
 			s.report.Nodes[i].FellSilent = true
 		}
 	}

@@ -65,7 +65,21 @@ func (top *topology) nicFindings(o report.Options) []report.Finding {
 		findings = append(findings, nicRateFindings(node, nic)...)
 		findings = append(findings, nicErrorFindings(node, nic)...)
 	}
-	return append(findings, top.missingNICFindings()...)
+	return slices.Concat(findings, top.missingNICFindings(), top.silenceFindings())
+}
+
+// silenceFindings only warns, since a process that is held up falls silent too.
+func (top *topology) silenceFindings() []report.Finding {
+	var findings []report.Finding
+	for i := range top.nodes {
+		n := &top.nodes[i]
+		if n.FellSilent {
+			const message = "the job heard nothing from it for 5 s or more, while the other nodes were heard"
+			f := Finding(report.CodeTimeout, report.SeverityWarn, message, placeOf(n))
+			findings = append(findings, withAdvice(f, "look for an outage in its switch port's log, and for a stall in dmesg"))
+		}
+	}
+	return findings
 }
 
 func losesPackets(nic *report.NIC) bool { return nic.RetriesPerS > mostRetriesPerSecond }
