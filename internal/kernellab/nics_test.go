@@ -43,8 +43,12 @@ func wantNICs(t *testing.T, want ...report.NIC) {
 var (
 	nearNIC = report.NIC{
 		Name: "near", Kind: report.NICEthernet, State: report.NICUp, Rate: 0.125, PCI: switchedNIC, GPUPCI: switchedGPU,
+		SharedBy: []string{switchedGPU, switchedSibling},
 	}
-	farNIC = report.NIC{Name: "far", Kind: report.NICEthernet, State: report.NICDown, PCI: otherNIC, GPUPCI: directGPU}
+	farNIC = report.NIC{
+		Name: "far", Kind: report.NICEthernet, State: report.NICDown, PCI: otherNIC, GPUPCI: directGPU,
+		SharedBy: []string{directGPU, degradedGPU},
+	}
 )
 
 // Their traffic is counted by the interfaces below them.
@@ -82,5 +86,6 @@ func TestSoftRoCE(t *testing.T) {
 	card.Rate = 2.5 / 8
 	management := farNIC
 	management.GPUPCI = ""
+	management.SharedBy = nil
 	wantNICs(t, card, management)
 }
