@@ -62,6 +62,7 @@ func (t *trial) checkSome(tb testing.TB, nodes []int, healthy *report.Report) *r
 		for _, ending := range []string{`"`, "/"} {
 			names = append(names, fmt.Sprint("sim", i, ending), fmt.Sprint("sim", node, ending))
 		}
+		names = append(names, healthy.Nodes[i].ChassisSerial, healthy.Nodes[node].ChassisSerial)
 		for k, g := range healthy.Nodes[i].GPUs {
 			names = append(names, g.UUID, healthy.Nodes[node].GPUs[k].UUID)
 		}
@@ -285,6 +286,16 @@ func TestReplacedCardsLeaveOneNode(t *testing.T) {
 		if findings(merged) != together(want...) || merged.Verdict != report.VerdictOK {
 			t.Errorf("%v: %s", cards, findings(merged))
 		}
+	}
+}
+
+func TestAnotherChassisWithTheSameHostnameClearsNoFault(t *testing.T) {
+	other := check(t, simulated("h100"))
+	other.Nodes[0].GPUs[0].UUID = "GPU-other"
+	other.Nodes[0].ChassisSerial = "other"
+	merged := daily(t, check(t, simulated("h100", "ecc")), other)
+	if len(merged.Nodes) != 2 || merged.Verdict != report.VerdictFail {
+		t.Errorf("%d nodes, with %s", len(merged.Nodes), findings(merged))
 	}
 }
 
