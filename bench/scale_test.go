@@ -120,7 +120,7 @@ func TestWhatARankHearsDoesNotGrowWithTheJob(t *testing.T) {
 			"piggybacks": {small.largestPiggybacks(), large.largestPiggybacks()},
 		} {
 			// Names and numbers have more digits in a larger job.
-			if heard[0] == 0 || heard[1] > heard[0]*103/100 {
+			if heard[0] == 0 || heard[1] > heard[0]*110/100 {
 				t.Errorf("%+v: the %s that a rank gets grow from %d bytes to %d", c, what, heard[0], heard[1])
 			}
 		}

@@ -126,7 +126,7 @@ func TestNetworkWithSeveralRanksANode(t *testing.T) {
 }
 
 func TestNetworkIsPartOfABareRun(t *testing.T) {
-	p := netlab(t, "openmpi", "1gbit,1gbit", "gpubw -i 1")
+	p := netlab(t, "openmpi", "1gbit,1gbit", "gpubw -i 1 -v")
 	p.wantExit(0, "")
 	for _, want := range []string{"network_host_memcpy_mpi:", "GB/s, 1 MiB; row -> column", "via data0"} {
 		if !strings.Contains(p.stdout.String(), want) {

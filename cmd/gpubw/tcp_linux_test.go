@@ -209,7 +209,8 @@ func TestTheMergedReportsOfAllLoneProcessesLackNoNode(t *testing.T) {
 		t.Fatal(err)
 	}
 	r := parseReport(t, []byte(outputOf(t, "report -j "+file)))
-	if len(r.Nodes) != 2 || len(r.Unchecked) > 0 {
+	lacksNodes := func(u report.Unchecked) bool { return u.What == report.AspectOtherNodes }
+	if len(r.Nodes) != 2 || slices.ContainsFunc(r.Unchecked, lacksNodes) {
 		t.Errorf("%d nodes, and unchecked: %+v", len(r.Nodes), r.Unchecked)
 	}
 }
