@@ -322,7 +322,8 @@ var mustNotFail = []fieldCase{
 	{
 		name:    "every NIC is at 65 %",
 		machine: "gb200:3", faults: onEach(3, "nic-slow:node=%d,factor=0.65"),
-		verdict: report.VerdictWarn, want: warn(report.CodeSlow, "sim0", "sim1", "sim2"), says: "a healthy one carries at least",
+		verdict: report.VerdictWarn, want: warn(report.CodeSlow, "sim0", "sim1", "sim2"),
+		says: "a healthy one carries at least",
 	},
 	{
 		name:    "GPUs with RDMA NICs have no NCCL",

@@ -25,8 +25,8 @@ type NIC struct {
 	// GPUPCI is the address of the GPU beside it, and GPU is that GPU's index if the run has selected it.
 	GPUPCI string `json:"gpu_pci,omitempty"`
 	GPU    *int   `json:"gpu,omitempty"`
-	// SharedBy lists the addresses of all the GPUs that it is beside, if there are several.
-	SharedBy []string `json:"shared_by,omitempty"`
+	// Shared is set if it is beside several GPUs.
+	Shared *Sharing `json:"shared,omitempty"`
 	// Errors adds up its error counters at the start, and NewErrors is how far they rose while it was measured.
 	Errors    *int64 `json:"errors,omitempty"`
 	NewErrors int64  `json:"new_errors,omitempty"`
@@ -34,6 +34,12 @@ type NIC struct {
 	LinkDowns int64 `json:"link_downs,omitempty"`
 	// RetriesPerS is how often RDMA had to send again while it was measured, since a packet was lost on the way.
 	RetriesPerS float64 `json:"retries_per_s,omitempty"`
+}
+
+// Sharing tells which GPUs share a NIC.
+type Sharing struct {
+	// GPUs holds their PCI addresses.
+	GPUs []string `json:"gpus"`
 }
 
 // A NICKind is the sort of network that a NIC is on.
@@ -69,7 +75,7 @@ func (n *Node) NICsBeside(g *GPU) []*NIC {
 	for i := range n.NICs {
 		nic := &n.NICs[i]
 		isOwn := nic.GPU != nil && *nic.GPU == g.Index
-		if isOwn || slices.Contains(nic.SharedBy, g.PCI) {
+		if isOwn || nic.Shared != nil && slices.Contains(nic.Shared.GPUs, g.PCI) {
 			nics = append(nics, nic)
 		}
 	}

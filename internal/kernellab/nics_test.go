@@ -43,11 +43,11 @@ func wantNICs(t *testing.T, want ...report.NIC) {
 var (
 	nearNIC = report.NIC{
 		Name: "near", Kind: report.NICEthernet, State: report.NICUp, Rate: 0.125, PCI: switchedNIC, GPUPCI: switchedGPU,
-		SharedBy: []string{switchedGPU, switchedSibling},
+		Shared: &report.Sharing{GPUs: []string{switchedGPU, switchedSibling}},
 	}
 	farNIC = report.NIC{
 		Name: "far", Kind: report.NICEthernet, State: report.NICDown, PCI: otherNIC, GPUPCI: directGPU,
-		SharedBy: []string{directGPU, degradedGPU},
+		Shared: &report.Sharing{GPUs: []string{directGPU, degradedGPU}},
 	}
 )
 
@@ -86,6 +86,6 @@ func TestSoftRoCE(t *testing.T) {
 	card.Rate = 2.5 / 8
 	management := farNIC
 	management.GPUPCI = ""
-	management.SharedBy = nil
+	management.Shared = nil
 	wantNICs(t, card, management)
 }

@@ -321,7 +321,7 @@ func (n *Node) ForNetwork() *Node {
 	}
 	for _, nic := range n.NICs {
 		small.NICs = append(small.NICs, report.NIC{
-			Index: nic.Index, Name: nic.Name, Kind: nic.Kind, State: nic.State, GPU: nic.GPU, SharedBy: nic.SharedBy,
+			Index: nic.Index, Name: nic.Name, Kind: nic.Kind, State: nic.State, GPU: nic.GPU, Shared: nic.Shared,
 		})
 	}
 	return small

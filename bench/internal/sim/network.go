@@ -198,8 +198,9 @@ func (r *railModel) placeBesideGPUs(nic *report.NIC) {
 	if r.gpusPerSet == 1 {
 		return
 	}
+	nic.Shared = &report.Sharing{}
 	for i := range r.gpusPerSet {
-		nic.SharedBy = append(nic.SharedBy, pciAddress(firstGPU+i))
+		nic.Shared.GPUs = append(nic.Shared.GPUs, pciAddress(firstGPU+i))
 	}
 }
 

@@ -134,7 +134,7 @@ func downNICFindings(node *report.Node, nic *report.NIC, like map[report.NICStat
 	return []report.Finding{f}
 }
 
-// lostLinkFindings returns at most one, for a port that has been down and is up again. The traffic may only have paused.
+// lostLinkFindings returns at most one, for a port that has been down and is up again.
 func (top *topology) lostLinkFindings(node *report.Node, nic *report.NIC) []report.Finding {
 	if nic.LinkDowns == 0 || nic.State != report.NICUp {
 		return nil

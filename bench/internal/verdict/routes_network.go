@@ -39,8 +39,8 @@ func tookIP(c *report.Cell, node *report.Node) bool {
 	return false
 }
 
-// noteUsualNICs prefers RDMA NICs. It passes over what a node with RDMA took to reach one without, which may be all that
-// has arrived from an end whose own NIC is dead.
+// noteUsualNICs prefers RDMA NICs. It passes over what a node with RDMA took to reach one without, which may be all
+// that has arrived from an end whose own NIC is dead.
 func (top *topology) noteUsualNICs(tests []report.Test) {
 	usesRDMA := map[string]bool{}
 	for _, ofRDMA := range [...]bool{true, false} {

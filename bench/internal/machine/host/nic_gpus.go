@@ -33,15 +33,16 @@ func (s System) pairWithGPUs(ports []Port) {
 		}
 	}
 	slices.SortStableFunc(all, func(a, b neighbourhood) int { return cmp.Compare(b.nearness, a.nearness) })
+	gpusOf := map[*Port][]string{}
 	for _, n := range all {
 		for i, p := range n.rails() {
 			p.GPUPCI = cmp.Or(p.GPUPCI, n.gpus[i%len(n.gpus)])
-			p.SharedBy = append(p.SharedBy, n.gpus...)
+			gpusOf[p] = append(gpusOf[p], n.gpus...)
 		}
 	}
-	for i := range ports {
-		if len(ports[i].SharedBy) == 1 {
-			ports[i].SharedBy = nil
+	for p, gpus := range gpusOf {
+		if len(gpus) > 1 {
+			p.Shared = &report.Sharing{GPUs: gpus}
 		}
 	}
 }

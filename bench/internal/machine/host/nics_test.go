@@ -188,7 +188,10 @@ func TestCountersOfAPort(t *testing.T) {
 func describePorts(files sysfs) string {
 	var described []string
 	for _, p := range system(files).Ports() {
-		gpus := p.SharedBy
+		var gpus []string
+		if p.Shared != nil {
+			gpus = p.Shared.GPUs
+		}
 		if gpus == nil && p.GPUPCI != "" {
 			gpus = []string{p.GPUPCI}
 		}
