@@ -128,7 +128,7 @@ func TestNetworkWithSeveralRanksANode(t *testing.T) {
 func TestNetworkIsPartOfABareRun(t *testing.T) {
 	p := netlab(t, "openmpi", "1gbit,1gbit", "gpubw -i 1 -v")
 	p.wantExit(0, "")
-	for _, want := range []string{"network_host_memcpy_mpi:", "GB/s, 1 MiB; row -> column", "via data0"} {
+	for _, want := range []string{"network_host_memcpy_mpi:", "n0 -> n1  1 MiB", "via data0"} {
 		if !strings.Contains(p.stdout.String(), want) {
 			t.Errorf("no %q in\n%s", want, &p.stdout)
 		}
