@@ -30,6 +30,12 @@ func TestASecondFaultBlamesNoSoundNIC(t *testing.T) {
 			failures: []string{"network-fallback [sim1]", "timeout [sim2/nic2]"},
 		},
 		{
+			name:     "a dead set of NICs reaches only a partner's front-end NIC",
+			machine:  "dgx-a100:3",
+			faults:   "nic-dead:node=0,nic=7 network-fallback:node=2",
+			failures: []string{"network-fallback [sim2]", "timeout [sim0/nic6 sim0/nic7]"},
+		},
+		{
 			name:    "a slow NIC has one partner that gets its data right",
 			machine: "pcie-4gpu:7",
 			faults: "nic-slow:node=6,nic=0,factor=0.3 nic-corrupt:node=6,nic=0 nic-corrupt:node=0,nic=0 " +

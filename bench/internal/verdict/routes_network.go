@@ -39,11 +39,11 @@ func tookIP(c *report.Cell, node *report.Node) bool {
 	return false
 }
 
-// noteUsualNICs prefers RDMA NICs. It passes over what a node with RDMA took to reach one without, which may be all
-// that has arrived from an end whose own NIC is dead.
+// noteUsualNICs prefers rails, and then RDMA. It passes over what a node with rails took to reach one without, which
+// may be all that has arrived from an end whose own NIC is dead.
 func (top *topology) noteUsualNICs(tests []report.Test) {
-	usesRDMA := map[string]bool{}
-	for _, ofRDMA := range [...]bool{true, false} {
+	usesRails := map[string]bool{}
+	for _, ofRails := range [...]bool{true, false} {
 		for _, c := range allCells(tests) {
 			ends := endsOf(c)
 			for role, p := range ends {
@@ -52,12 +52,12 @@ func (top *topology) noteUsualNICs(tests []report.Test) {
 					continue
 				}
 				nics := carriersOf(c, node)
-				isPartnersChoice := usesRDMA[p.Node()] && !usesRDMA[ends[1-role].Node()]
+				isPartnersChoice := usesRails[p.Node()] && !usesRails[ends[1-role].Node()]
 				switch {
-				case ofRDMA && areRDMA(nics):
+				case ofRails && nics != nil && isRail(*nics[0]):
 					top.usualNICs[p] = nics
-					usesRDMA[p.Node()] = true
-				case !ofRDMA && nics != nil && !isPartnersChoice:
+					usesRails[p.Node()] = true
+				case !ofRails && nics != nil && !isPartnersChoice:
 					top.usualNICs[p] = nics
 				}
 			}
