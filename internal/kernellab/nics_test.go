@@ -26,7 +26,11 @@ func bringUp(t *testing.T, interfaces ...string) {
 		change(t, "ip link set "+name+" up", "ip link set "+name+" down")
 	}
 	for _, name := range interfaces {
-		await(t, name+" to come up", func() bool { return read(t, "/sys/class/net/"+name+"/operstate") == "up" })
+		// For up to a second, operstate may still be that of before the interface was taken down.
+		folder := "/sys/class/net/" + name
+		await(t, name+" to come up", func() bool {
+			return read(t, folder+"/carrier") == "1" && read(t, folder+"/operstate") == "up"
+		})
 	}
 }
 
