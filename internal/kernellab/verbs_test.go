@@ -112,14 +112,14 @@ func BenchmarkMPIAgainstPerftest(b *testing.B) {
 
 // perftest returns the bytes a second that ib_write_bw writes to the peer.
 func perftest(t testing.TB) float64 {
-	const command = "ib_write_bw --ib-dev rxe1 --gid-index 1 --size 1048576 --iters 8 " +
-		"--tx-depth 2 --qp-timeout 19 --CPU-freq"
+	const command = "ib_write_bw --ib-dev rxe1 --gid-index 1 --size 8192 --iters 1024 " +
+		"--tx-depth 128 --qp-timeout 19 --CPU-freq"
 	o := run(t, "rsh peer "+command+" >/dev/null & "+
 		"until rsh peer ss -ltn | grep -q :18515; do sleep 1; done; "+command+" --output message_rate peer; wait")
-	// It counts millions of messages, with enough digits only in this form.
+	// It counts millions of messages to six decimals, so they must be small for three digits.
 	millions, err := strconv.ParseFloat(regexp.MustCompile(`[\d.]+`).FindString(o.stdout), 64)
 	if err != nil {
 		t.Fatalf("ib_write_bw: %s%s", o.stdout, o.stderr)
 	}
-	return millions * 1e6 * (1 << 20)
+	return millions * 1e6 * 8192
 }
